@@ -1,0 +1,14 @@
+cmake_minimum_required(VERSION 3.25)
+project(viewkeeper VERSION 0.1.0 LANGUAGES CXX)
+
+option(VIEWKEEPER_TESTS "Build the tests" ON)
+
+include(cmake/toolchain.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(views)
+add_subdirectory(service)
+if(VIEWKEEPER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

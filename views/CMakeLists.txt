@@ -1,0 +1,12 @@
+# Each folder depends only on those before it.
+add_subdirectory(base)
+add_subdirectory(value)
+add_subdirectory(expr)
+add_subdirectory(catalog)
+add_subdirectory(sql)
+add_subdirectory(plan)
+add_subdirectory(store)
+add_subdirectory(table)
+add_subdirectory(exec)
+add_subdirectory(maintain)
+add_subdirectory(engine)

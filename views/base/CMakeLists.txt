@@ -1,0 +1,1 @@
+viewkeeper_library(base DEPS fmt::fmt absl::function_ref)

@@ -1,0 +1,1 @@
+viewkeeper_library(engine DEPS plan sql store maintain)

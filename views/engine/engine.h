@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "views/base/memory_budget.h"
+#include "views/engine/schema.h"
+#include "views/engine/store_status.h"
+#include "views/engine/view_reader.h"
+#include "views/maintain/change.h"
+#include "views/maintain/source_snapshot.h"
+#include "views/store/store.h"
+
+namespace viewkeeper {
+
+struct EngineOptions {
+  MemoryBudget budget;
+  bool assume_complete = false;
+};
+
+struct ApplyCounts {
+  uint64_t applied = 0;
+  uint64_t repeats = 0;  // Dropped, because the row already has this change or a newer one.
+};
+
+// Keeps a schema's views in a store. It has no threads and no clock. One thread writes; Read(), status() and
+// SizeOnDisk() may be called from any. After a failed write every later one fails too, and reads go on.
+class Engine {
+ public:
+  // Refuses, with the reason, a store that was made for another schema or by a newer format.
+  static Result<std::unique_ptr<Engine>> Open(Schema schema, std::unique_ptr<Store> store, EngineOptions options);
+  ~Engine();  // Abandons what is not committed. Requires: no ViewReader from Read() is alive.
+
+  // Adds changes to the open transaction, in any order across partitions. The batch may be reused afterwards.
+  Result<ApplyCounts> Apply(const ChangeBatch& batch);
+
+  // Whether the open transaction has grown to the size at which committing is cheaper than going on.
+  bool ShouldCommit() const;
+
+  // Whether a snapshot's last row has been applied and Settle() has not been called since.
+  bool AwaitsSettling() const;
+
+  // States that every partition has been applied up to an end that was observed after the last snapshot row was read.
+  // Only then can a finished snapshot remove the rows that it lacks, and the store count as complete.
+  Status Settle();
+
+  // Records StoreStatus::frontier_us with the next commit. It never moves back.
+  void AdvanceFrontier(int64_t source_time_us);
+
+  // Brings the views up to date and publishes rows, views, indexes and offsets together. Writes nothing if nothing
+  // changed.
+  Status Commit();
+
+  // Loading straight from the source, in place of a Debezium snapshot. Rows are then applied as kSnapshot changes with
+  // no offset. A load that was cut short goes on with `resume`, in a new source snapshot. FinishLoad() removes the rows
+  // that were not loaded; from then on, events that the snapshots already held count as repeats.
+  Status BeginLoad(const SourceSnapshot& snapshot, bool resume);
+  Status FinishLoad();
+  // The loader's own note of how far it is, stored with the next commit. Absent unless a load is unfinished.
+  void SetLoadBookmark(std::string bookmark);
+  std::optional<std::string> load_bookmark() const;
+
+  // The last commit.
+  Result<ViewReader> Read() const;
+  std::shared_ptr<const StoreStatus> status() const;
+  uint64_t SizeOnDisk() const;
+  const Schema& schema() const;
+
+ private:
+  class Impl;
+  explicit Engine(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace viewkeeper

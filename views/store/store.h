@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "views/base/error.h"
+#include "views/value/conventions.h"
+#include "views/value/key_codec.h"
+#include "views/value/type.h"
+#include "views/value/value.h"
+
+namespace viewkeeper {
+
+// Keys compare bytewise. They are not empty and do not start with 0xff, which a store may use for itself.
+struct KeyRange {
+  std::string begin;
+  std::string end;  // Exclusive. Empty for no bound.
+};
+
+enum class Direction : uint8_t { kForward, kBackward };
+
+class Cursor {
+ public:
+  virtual ~Cursor() = default;
+  // Moves to the first or next entry, and says whether there is one. A fault is never taken for the end.
+  virtual Result<bool> Next() = 0;
+  // Valid until the next call of Next().
+  virtual std::string_view key() const = 0;
+  virtual std::string_view value() const = 0;
+};
+
+// One thread at a time. It outlives its cursors, of which several may be open at once.
+class StoreReader {
+ public:
+  virtual ~StoreReader() = default;
+  // Says whether the key exists; if so, replaces `value`.
+  virtual Result<bool> Get(std::string_view key, std::string& value) = 0;
+  virtual std::unique_ptr<Cursor> Scan(const KeyRange& range, Direction direction) = 0;
+};
+
+// A view as a table for outside readers.
+struct MirrorTable {
+  std::string name;
+  std::vector<Field> columns;
+  std::optional<std::vector<uint32_t>> key;  // Absent if equal rows may repeat. Empty if there is at most one row.
+  bool key_not_null = false;
+  std::vector<std::vector<std::pair<uint32_t, SortOrder>>> indexes;
+};
+
+// Typed copies of the views, written in the store's open transaction and never read by the engine.
+class ViewMirror {
+ public:
+  virtual ~ViewMirror() = default;
+  // Creates the tables that do not exist yet. Called once, before Replace().
+  virtual Status Declare(const std::vector<MirrorTable>& tables, const Conventions& conventions) = 0;
+  // An empty `before` inserts; an empty `after` deletes one such row. With both, the rows have the same key.
+  virtual Status Replace(size_t table, RowView before, RowView after) = 0;
+};
+
+// Ordered bytes with one writer and atomic commits. A transaction is always open, and may be larger than memory.
+// After a failed write every later one fails too. Only Snapshot() and SizeOnDisk() may be called from other threads.
+class Store {
+ public:
+  virtual ~Store() = default;  // Abandons what is not committed. Requires: no snapshot is alive.
+
+  // Fastest in ascending order of keys.
+  virtual Status Put(std::string_view key, std::string_view value) = 0;
+  virtual Status Delete(std::string_view key) = 0;
+
+  // Makes the writes so far visible to writer_view(), and to nobody else.
+  virtual Status Flush() = 0;
+
+  // Makes the transaction durable, then visible to new snapshots. A crash keeps all of it or none.
+  virtual Status Commit() = 0;
+
+  // Sees all that was committed or flushed. A key written since reads as either its old or its new value.
+  // Its cursors must be closed before the next write.
+  virtual StoreReader& writer_view() = 0;
+
+  // The last commit, unchanging. Cheap enough to take for each request.
+  virtual Result<std::unique_ptr<StoreReader>> Snapshot() = 0;
+
+  // Null for a store that keeps none.
+  virtual ViewMirror* mirror() = 0;
+
+  virtual uint64_t SizeOnDisk() const = 0;
+};
+
+}  // namespace viewkeeper

@@ -1,0 +1,1 @@
+viewkeeper_library(table DEPS plan store absl::flat_hash_map)
