@@ -6,6 +6,9 @@
 
 namespace viewkeeper {
 
+// A larger record is refused. Kafka's own default limit is 1 MiB.
+inline constexpr size_t kRecordBytesMax = size_t{32} << 20;
+
 // What decoding needs of one Kafka record. It owns nothing.
 struct Record {
   std::string_view topic;
