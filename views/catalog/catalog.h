@@ -65,13 +65,21 @@ struct View {
   std::string place;
 };
 
+// From --retain: only the rows of `table` for which the predicate holds are kept, and the rows that refer to them.
+struct Retention {
+  uint32_t table = 0;
+  ExprPtr predicate;  // Slot N is the table's column N. It may read the clock, but has no subquery.
+  std::string predicate_sql;
+};
+
 // What the schema files declare.
 struct Catalog {
   std::vector<Table> tables;
   std::vector<View> views;  // The materialized ones, each after those it reads.
   // Each CREATE VIEW, as a name and its SELECT, after those it reads. They are inlined where they are used.
   std::vector<std::pair<std::string, std::string>> named_queries;
-  std::vector<std::string> notes;  // Things passed over that a user may have expected to matter, with their places.
+  std::vector<std::string> notes;    // Things passed over that a user may have expected to matter, with their places.
+  std::vector<Retention> retention;  // At most one for each table.
   Conventions conventions;
 };
 
