@@ -1,0 +1,99 @@
+#include "views/value/collation.h"
+
+#include <unicode/locid.h>
+#include <unicode/uchar.h>
+#include <unicode/ucol.h>
+#include <unicode/unistr.h>
+
+#include <algorithm>
+#include <map>
+
+#include "views/value/text.h"
+
+namespace viewkeeper {
+namespace {
+
+icu::UnicodeString ToUtf16(std::string_view text) {
+  return icu::UnicodeString::fromUTF8({text.data(), static_cast<int32_t>(text.size())});
+}
+
+// Null if ICU does not know the locale.
+const UCollator* OpenCollator(std::string_view locale) {
+  thread_local std::map<std::string, icu::LocalUCollatorPointer, std::less<>> collators;
+  if (const auto found = collators.find(locale); found != collators.end()) return found->second.getAlias();
+  const std::string name(locale);
+  UErrorCode status = U_ZERO_ERROR;
+  icu::LocalUCollatorPointer collator(ucol_open(name.c_str(), &status));
+  return U_FAILURE(status) ? nullptr : collators.emplace(name, std::move(collator)).first->second.getAlias();
+}
+
+bool IsKnownLanguage(const std::string& locale) {
+  const icu::Locale parsed(locale.c_str());
+  return *parsed.getISO3Language() != '\0' || locale == "und" || locale.starts_with("und-");
+}
+
+// One character for another, as the C library maps them.
+std::string ChangeCaseSimply(std::string_view text, LetterCase wanted, bool ascii_only) {
+  std::string out;
+  out.reserve(text.size());
+  for (bool in_word = false; !text.empty();) {
+    auto character = static_cast<UChar32>(TakeCharacter(text));
+    const bool known = !ascii_only || character < 0x80;
+    const bool upper = wanted == LetterCase::kUpper || (wanted == LetterCase::kTitle && !in_word);
+    if (known) character = upper ? u_toupper(character) : u_tolower(character);
+    in_word = wanted == LetterCase::kTitle && known && (u_isUAlphabetic(character) != 0 || u_isdigit(character) != 0);
+    AppendCharacter(character, out);
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string FindCollation(std::string_view name) {
+  const std::string lower = AsciiLower(name);
+  if (lower == "c.utf-8" || lower == "c.utf8") return std::string(kUnicodeCollation);
+  if (name == "C" || name == "POSIX" || name == "ucs_basic") return std::string(kAsciiCollation);
+  constexpr std::string_view kIcuSuffix = "-x-icu";
+  std::string locale(name.ends_with(kIcuSuffix) ? name.substr(0, name.size() - kIcuSuffix.size()) : name);
+  if (locale.find('.') != std::string::npos) {
+    Throw(
+        MakeError(sqlstate::kNotSupported, "collation \"{}\" is the C library's, whose order differs from ICU's", name)
+            .WithHint(fmt::format("to accept ICU's order, name it \"{}\"", locale.substr(0, locale.find('.')))));
+  }
+  std::ranges::replace(locale, '_', '-');
+  if (!IsKnownLanguage(locale) || OpenCollator(locale) == nullptr) {
+    Throw(MakeError("42704", "collation \"{}\" does not exist", name)
+              .WithHint("use C, C.UTF-8 or an ICU locale such as pt-BR-x-icu"));
+  }
+  return locale;
+}
+
+std::string CollationKey(std::string_view collation, std::string_view text) {
+  const UCollator* collator = OpenCollator(collation);
+  if (collator == nullptr) Throw("42704", "collation \"{}\" does not exist", collation);
+  const icu::UnicodeString wide = ToUtf16(text);
+  std::string key(text.size() * 2 + 16, '\0');
+  const auto fill = [&] {
+    return ucol_getSortKey(collator, wide.getBuffer(), wide.length(), reinterpret_cast<uint8_t*>(key.data()),
+                           static_cast<int32_t>(key.size()));
+  };
+  const int32_t size = fill();
+  const bool fitted = size <= std::ssize(key);
+  key.resize(size);
+  if (!fitted) fill();
+  key.pop_back();  // ICU's terminator.
+  return key;
+}
+
+std::string ChangeCase(std::string_view text, LetterCase wanted, std::string_view collation) {
+  if (!IsIcuCollation(collation)) return ChangeCaseSimply(text, wanted, collation == kAsciiCollation);
+  const icu::Locale locale(std::string(collation).c_str());
+  icu::UnicodeString wide = ToUtf16(text);
+  if (wanted == LetterCase::kLower) wide.toLower(locale);
+  if (wanted == LetterCase::kUpper) wide.toUpper(locale);
+  if (wanted == LetterCase::kTitle) wide.toTitle(nullptr, locale);
+  std::string out;
+  return wide.toUTF8String(out);
+}
+
+}  // namespace viewkeeper

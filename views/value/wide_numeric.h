@@ -1,0 +1,20 @@
+#pragma once
+
+#include <gmpxx.h>
+
+#include "views/value/numeric.h"
+
+namespace viewkeeper {
+
+// The slow path of numeric arithmetic. For this folder's sources only, as no other sees GMP.
+
+mpz_class PowerOfTen(int64_t exponent);
+// The digits of a finite number, as an integer.
+mpz_class Unscaled(Value number);
+// `scale` may be negative. Throws beyond numeric's range.
+Value PackNumeric(const mpz_class& unscaled, int64_t scale, Arena& arena);
+mpz_class DivideRounding(const mpz_class& dividend, const mpz_class& divisor, Rounding rounding);
+
+[[noreturn]] void ThrowNumericOverflow();
+
+}  // namespace viewkeeper
