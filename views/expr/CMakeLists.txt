@@ -1,1 +1,1 @@
-viewkeeper_library(expr DEPS value)
+viewkeeper_library(expr DEPS value USES absl::strings)

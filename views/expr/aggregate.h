@@ -41,6 +41,9 @@ struct Aggregate {
 };
 
 bool IsAggregate(std::string_view name);
+// Whether it is written with WITHIN GROUP. Its `args` are then the direct argument, if any, and the ordering
+// expression, and its rows must be added in that order.
+bool IsOrderedSetAggregate(std::string_view name);
 
 // Throws as the Resolver does.
 Aggregate ResolveAggregate(const Resolver& resolver, std::string_view name, std::vector<ExprPtr> args);

@@ -42,6 +42,12 @@ class Resolver {
   ExprPtr Subscript(ExprPtr container, ExprPtr index) const;
   ExprPtr Record(std::vector<ExprPtr> fields, const std::vector<std::string>& names) const;
 
+  // `value COLLATE name`.
+  ExprPtr Collate(ExprPtr value, std::string_view name) const;
+  // The type of a column declared with `COLLATE name`. Every text column needs this: with no such clause, pass
+  // "default", which is the conventions' locale, and leaves other types as they are.
+  Type Collated(Type type, std::string_view name) const;
+
   const Conventions& conventions() const { return conventions_; }
 
  private:

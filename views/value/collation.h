@@ -7,12 +7,14 @@
 
 namespace viewkeeper {
 
-// A collation is an ICU locale, or one of these two, which sort by code point.
+// A collation is an ICU locale, or one of these, which sort by code point.
 inline constexpr std::string_view kUnicodeCollation;      // C.UTF-8
 inline constexpr std::string_view kAsciiCollation = "C";  // Knows the case of ASCII letters only.
+// C.UTF-8 where it was asked for by name, and so must not give way to the database's locale.
+inline constexpr std::string_view kNamedUnicodeCollation = "C.UTF-8";
 
 inline bool IsIcuCollation(std::string_view collation) {
-  return collation != kUnicodeCollation && collation != kAsciiCollation;
+  return collation != kUnicodeCollation && collation != kAsciiCollation && collation != kNamedUnicodeCollation;
 }
 
 inline std::string_view CollationOf(const Type& type) {
