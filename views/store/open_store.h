@@ -11,7 +11,7 @@ namespace viewkeeper {
 enum class StoreKind : uint8_t { kRocksDb, kSqlite };
 
 // Creates the data folder if need be, and locks it. Refuses, with the reason, one that another process has locked, that
-// holds the other kind of store, or that holds files which are not a store's.
+// holds the other kind of store, or that holds no store but other files.
 Result<std::unique_ptr<Store>> OpenStore(StoreKind kind, const std::string& folder, const MemoryBudget& budget);
 
 // The last commit in a data folder of either kind, even while another process writes to it. Changes no data.

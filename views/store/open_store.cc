@@ -1,0 +1,86 @@
+#include "views/store/open_store.h"
+
+#include <filesystem>
+#include <optional>
+
+#include "views/store/files.h"
+#include "views/store/rocksdb/rocksdb_store.h"
+#include "views/store/sqlite/sqlite_store.h"
+
+namespace viewkeeper {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kLockName = "LOCK";
+
+std::string_view FlagOf(StoreKind kind) { return kind == StoreKind::kRocksDb ? "rocksdb" : "sqlite"; }
+
+struct Contents {
+  std::optional<StoreKind> store;
+  std::string other_file;  // Any one. Empty if there is none.
+};
+
+Contents Inspect(const std::string& folder) {
+  Contents contents;
+  std::error_code fault;
+  for (fs::directory_iterator entry(folder, fault), end; !fault && entry != end; entry.increment(fault)) {
+    const std::string name = entry->path().filename();
+    if (name == kSqliteFileName) {
+      contents.store = StoreKind::kSqlite;
+    } else if (name == kRocksDbFolderName && IsRocksDbStore(folder)) {
+      contents.store = StoreKind::kRocksDb;
+    } else if (name != kLockName && name != "lost+found" && !name.starts_with('.')) {
+      contents.other_file = name;
+    }
+  }
+  if (fault) {
+    Throw(MakeError(sqlstate::kIo, "cannot read the data folder {}: {}", folder, fault.message())
+              .WithHint("check the path given to --data"));
+  }
+  return contents;
+}
+
+void CheckContents(StoreKind kind, const std::string& folder) {
+  const Contents contents = Inspect(folder);
+  if (contents.store && contents.store != kind) {
+    Throw(MakeError(sqlstate::kWrongState, "the data folder {} holds a {} store, not a {} store", folder,
+                    FlagOf(*contents.store), FlagOf(kind))
+              .WithHint(fmt::format("pass --store {}, or give --data another folder", FlagOf(*contents.store))));
+  }
+  if (!contents.store && !contents.other_file.empty()) {
+    Throw(MakeError(sqlstate::kWrongState, "the data folder {} holds no store but other files, such as {}", folder,
+                    contents.other_file)
+              .WithHint("give --data an empty or new folder"));
+  }
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Store>> OpenStore(StoreKind kind, const std::string& folder, const MemoryBudget& budget) {
+  return Catch([&] {
+    CreateFolder(folder);
+    CheckContents(kind, folder);  // Before the lock file is made, so that a stranger's folder is left as it was.
+    AdvisoryLock lock(fs::path(folder) / kLockName, AdvisoryLock::Access::kCreate);
+    if (!lock.TryLockExclusive()) {
+      Throw(MakeError(sqlstate::kWrongState, "the data folder {} is locked by another process", folder)
+                .WithHint("stop the viewkeeper that uses it, or give --data another folder"));
+    }
+    CheckContents(kind, folder);  // Another process may have come and gone.
+    return kind == StoreKind::kRocksDb ? OpenRocksDbStore(folder, std::move(lock), budget)
+                                       : OpenSqliteStore(folder, std::move(lock), budget);
+  });
+}
+
+Result<std::unique_ptr<StoreReader>> OpenStoreForReading(const std::string& folder) {
+  return Catch([&] {
+    const std::optional<StoreKind> kind = Inspect(folder).store;
+    if (!kind) {
+      Throw(MakeError(sqlstate::kWrongState, "the data folder {} holds no store", folder)
+                .WithHint("give --data the folder that `run` or `replay` wrote"));
+    }
+    return kind == StoreKind::kRocksDb ? OpenRocksDbReader(folder) : OpenSqliteReader(folder);
+  });
+}
+
+}  // namespace viewkeeper

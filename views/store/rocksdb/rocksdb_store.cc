@@ -1,0 +1,118 @@
+#include "views/store/rocksdb/rocksdb_store.h"
+
+#include <mutex>
+
+#include "views/store/reserved_keys.h"
+#include "views/store/rocksdb/database.h"
+#include "views/store/rocksdb/undo_log.h"
+#include "views/store/write_latch.h"
+
+namespace viewkeeper {
+namespace {
+
+std::string PathIn(const std::string& folder) { return folder + "/" + std::string(kRocksDbFolderName); }
+
+class RocksReader final : public StoreReader {
+ public:
+  RocksReader(const RocksDatabase& database, RocksDatabase::Snapshot snapshot)
+      : database_(database), snapshot_(std::move(snapshot)) {}
+
+  Result<bool> Get(std::string_view key, std::string& value) override {
+    return Catch([&] { return database_.Get(snapshot_, key, value); });
+  }
+
+  std::unique_ptr<Cursor> Scan(const KeyRange& range, Direction direction) override {
+    return database_.Scan(snapshot_, WithoutReserved(range), direction);
+  }
+
+ private:
+  const RocksDatabase& database_;
+  RocksDatabase::Snapshot snapshot_;
+};
+
+// A transaction that fits one piece is one synced write. Any other goes through the undo log, while readers stay on
+// the snapshot of the last commit.
+class RocksStore final : public Store {
+ public:
+  RocksStore(const std::string& folder, AdvisoryLock lock, const MemoryBudget& budget)
+      : lock_(std::move(lock)),
+        piece_bytes_(budget.write_piece_bytes()),
+        database_(RocksDatabase::OpenForWriting(PathIn(folder), budget)),
+        undo_(*database_, piece_bytes_ / 4),
+        piece_(piece_bytes_),
+        writer_view_(*database_, nullptr),
+        committed_(database_->TakeSnapshot()) {}
+
+  Status Put(std::string_view key, std::string_view value) override {
+    CheckNotReserved(key);
+    return latch_.Run([&] {
+      if (piece_.bytes() + key.size() + value.size() > piece_bytes_) WritePiece();
+      piece_.Put(key, value);
+    });
+  }
+
+  Status Delete(std::string_view key) override {
+    CheckNotReserved(key);
+    return latch_.Run([&] {
+      if (piece_.bytes() + key.size() > piece_bytes_) WritePiece();
+      piece_.Delete(key);
+    });
+  }
+
+  Status Flush() override {
+    return latch_.Run([&] { WritePiece(); });
+  }
+
+  Status Commit() override {
+    return latch_.Run([&] {
+      if (undo_.is_open()) {
+        undo_.Commit(piece_);
+      } else if (!piece_.empty()) {
+        database_->Write(piece_);
+      }
+      RocksDatabase::Snapshot snapshot = database_->TakeSnapshot();
+      const std::lock_guard lock(mutex_);
+      committed_.swap(snapshot);
+    });
+  }
+
+  StoreReader& writer_view() override { return writer_view_; }
+
+  Result<std::unique_ptr<StoreReader>> Snapshot() override {
+    const std::lock_guard lock(mutex_);
+    return std::unique_ptr<StoreReader>(std::make_unique<RocksReader>(*database_, committed_));
+  }
+
+  ViewMirror* mirror() override { return nullptr; }
+  uint64_t SizeOnDisk() const override { return SizeOfFiles(database_->path()); }
+
+ private:
+  void WritePiece() {
+    if (!piece_.empty()) undo_.WritePiece(piece_, committed_);
+  }
+
+  AdvisoryLock lock_;
+  size_t piece_bytes_;
+  std::unique_ptr<RocksDatabase> database_;
+  UndoLog undo_;
+  RocksBatch piece_;
+  RocksReader writer_view_;
+  WriteLatch latch_;
+
+  std::mutex mutex_;  // Held to change committed_, and by other threads to read it.
+  RocksDatabase::Snapshot committed_;
+};
+
+}  // namespace
+
+bool IsRocksDbStore(const std::string& folder) { return RocksDatabase::IsOurs(PathIn(folder)); }
+
+std::unique_ptr<Store> OpenRocksDbStore(const std::string& folder, AdvisoryLock lock, const MemoryBudget& budget) {
+  return std::make_unique<RocksStore>(folder, std::move(lock), budget);
+}
+
+std::unique_ptr<StoreReader> OpenRocksDbReader(const std::string& folder) {
+  return ReadLastCommit(RocksDatabase::OpenForReading(PathIn(folder)));
+}
+
+}  // namespace viewkeeper

@@ -1,0 +1,153 @@
+#include "views/store/sqlite/connection.h"
+
+#include <sqlite3.h>
+
+#include <system_error>
+
+#include "views/base/error.h"
+
+namespace viewkeeper {
+namespace {
+
+constexpr int kPageBytes = 4096;
+constexpr int kBusyTimeoutMs = 5000;
+// A short log is soon written over, and syncing then has no file size to record. A long one saves copying a page twice.
+constexpr int kCheckpointPages = (16 << 20) / kPageBytes;
+// Readers that always overlap keep the log from starting over. Each time it grows this much, a commit waits for them.
+constexpr int kWaitForReadersPages = (128 << 20) / kPageBytes;
+constexpr int kWaitForReadersMs = 250;
+
+[[noreturn]] void ThrowFault(sqlite3* database, std::string_view path) {
+  const int code = sqlite3_errcode(database);
+  std::string cause = sqlite3_errmsg(database);
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
+    Throw(MakeError(sqlstate::kCorruption, "{} is damaged, or is not a store: {}", path, cause)
+              .WithHint("restore the data folder from a copy, or delete it and read the topics again"));
+  }
+  if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
+    cause += " (" + std::generic_category().message(sqlite3_system_errno(database)) + ")";
+  }
+  Throw(MakeError(sqlstate::kIo, "the store in {} failed: {}", path, cause)
+            .WithHint(code == SQLITE_BUSY ? "other programs must open this file read-only"
+                                          : "check the disk's free space, health and permissions, then start again"));
+}
+
+[[noreturn]] void ThrowFault(sqlite3* database) { ThrowFault(database, sqlite3_db_filename(database, "main")); }
+
+// SQLite takes a null pointer for NULL.
+const char* NeverNull(std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); }
+
+}  // namespace
+
+void SqliteStatement::Finalize::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+void SqliteStatement::Check(int code) const {
+  if (code != SQLITE_OK) [[unlikely]]
+    ThrowFault(sqlite3_db_handle(statement_.get()));
+}
+
+void SqliteStatement::BindNull(int parameter) { Check(sqlite3_bind_null(statement_.get(), parameter)); }
+
+void SqliteStatement::BindInteger(int parameter, int64_t number) {
+  Check(sqlite3_bind_int64(statement_.get(), parameter, number));
+}
+
+void SqliteStatement::BindReal(int parameter, double number) {
+  Check(sqlite3_bind_double(statement_.get(), parameter, number));
+}
+
+void SqliteStatement::BindText(int parameter, std::string_view text) {
+  Check(sqlite3_bind_text64(statement_.get(), parameter, NeverNull(text), text.size(), SQLITE_STATIC, SQLITE_UTF8));
+}
+
+void SqliteStatement::BindBlob(int parameter, std::string_view bytes) {
+  Check(sqlite3_bind_blob64(statement_.get(), parameter, NeverNull(bytes), bytes.size(), SQLITE_STATIC));
+}
+
+bool SqliteStatement::Step() {
+  const int code = sqlite3_step(statement_.get());
+  if (code == SQLITE_ROW) return true;
+  Reset();
+  Check(code == SQLITE_DONE ? SQLITE_OK : code);
+  return false;
+}
+
+void SqliteStatement::Reset() { sqlite3_reset(statement_.get()); }
+
+int64_t SqliteStatement::Integer(int column) const { return sqlite3_column_int64(statement_.get(), column); }
+
+std::string_view SqliteStatement::Bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  return {data, static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column))};
+}
+
+void SqliteConnection::Close::operator()(sqlite3* database) const { sqlite3_close_v2(database); }
+
+SqliteConnection::SqliteConnection(const std::string& path, Access access, size_t cache_bytes)
+    : log_pages_to_wait_at_(kWaitForReadersPages) {
+  // Counting allocations takes a global mutex for each. Refused, harmlessly, if SQLite is already in use.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+
+  // Debian's SQLite would read a name that starts with "file:" as a URI.
+  const std::string name = path.starts_with('/') ? path : "./" + path;
+  const int mode = access == Access::kWrite ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+  sqlite3* database = nullptr;
+  const int code = sqlite3_open_v2(name.c_str(), &database, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+  database_.reset(database);
+  if (code != SQLITE_OK) ThrowFault(database, path);
+  sqlite3_busy_timeout(database, kBusyTimeoutMs);
+  Execute(fmt::format("PRAGMA cache_size = -{}", cache_bytes / 1024));
+}
+
+SqliteStatement SqliteConnection::Prepare(const std::string& sql) {
+  sqlite3_stmt* prepared = nullptr;
+  const int code = sqlite3_prepare_v3(database_.get(), sql.c_str(), -1, SQLITE_PREPARE_PERSISTENT, &prepared, nullptr);
+  if (code != SQLITE_OK) ThrowFault(database_.get());
+  SqliteStatement statement;
+  statement.statement_.reset(prepared);
+  return statement;
+}
+
+void SqliteConnection::Execute(const std::string& sql) {
+  if (sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) ThrowFault(database_.get());
+}
+
+std::string SqliteConnection::QueryText(const std::string& sql) {
+  SqliteStatement statement = Prepare(sql);
+  return statement.Step() ? std::string(statement.Bytes(0)) : std::string();
+}
+
+int SqliteConnection::rows_changed() const { return sqlite3_changes(database_.get()); }
+
+std::string_view SqliteConnection::path() const { return sqlite3_db_filename(database_.get(), "main"); }
+
+void SqliteConnection::UseWriteAheadLog() {
+  Execute(fmt::format("PRAGMA page_size = {}", kPageBytes));
+  if (QueryText("PRAGMA journal_mode = WAL") != "wal") {
+    Throw(MakeError(sqlstate::kIo, "{} cannot have a write-ahead log", path())
+              .WithHint("put the data folder on a local disk"));
+  }
+  // Debian's default is to zero freed pages, which writes each once more.
+  Execute(fmt::format("PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = {}",
+                      4 * kCheckpointPages * kPageBytes));
+  // Leaves the emptied -wal and -shm files on closing: a reader that may not write to the folder cannot make them.
+  int keep = 1;
+  sqlite3_file_control(database_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
+  sqlite3_wal_hook(database_.get(), AfterCommit, this);
+}
+
+// Before 3.51.3, a checkpoint on any other connection than the writer's can corrupt the file.
+int SqliteConnection::AfterCommit(void* self, sqlite3* database, const char* name, int log_pages) {
+  int& wait_at = static_cast<SqliteConnection*>(self)->log_pages_to_wait_at_;
+  if (log_pages < kWaitForReadersPages) wait_at = kWaitForReadersPages;
+  if (log_pages < kCheckpointPages) return SQLITE_OK;
+  const bool wait = log_pages >= wait_at;
+  if (wait) wait_at = log_pages + kWaitForReadersPages;
+  sqlite3_busy_timeout(database, kWaitForReadersMs);
+  const int code = sqlite3_wal_checkpoint_v2(
+      database, name, wait ? SQLITE_CHECKPOINT_RESTART : SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);
+  sqlite3_busy_timeout(database, kBusyTimeoutMs);
+  return code == SQLITE_BUSY ? SQLITE_OK : code;
+}
+
+}  // namespace viewkeeper

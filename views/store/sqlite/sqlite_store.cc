@@ -1,0 +1,169 @@
+#include "views/store/sqlite/sqlite_store.h"
+
+#include <mutex>
+
+#include "views/store/reserved_keys.h"
+#include "views/store/sqlite/entry_table.h"
+#include "views/store/sqlite/mirror.h"
+#include "views/store/write_latch.h"
+
+namespace viewkeeper {
+namespace {
+
+constexpr std::string_view kApplicationId = "1447773520";  // "VKEP", in the file's header.
+// Each commit empties the readers' caches, so larger ones would gain little.
+constexpr size_t kReaderCacheBytes = size_t{256} << 10;
+constexpr size_t kIdleReadersMax = 16;
+
+std::string PathIn(const std::string& folder) { return folder + "/" + std::string(kSqliteFileName); }
+
+// False for an empty database. Throws if it is another program's.
+bool HoldsStore(SqliteConnection& connection) {
+  if (connection.QueryText("PRAGMA application_id") == kApplicationId) return true;
+  if (connection.QueryText("SELECT count(*) FROM sqlite_master") == "0") return false;
+  Throw(MakeError(sqlstate::kWrongState, "{} is another program's database", connection.path())
+            .WithHint("give --data another folder"));
+}
+
+SqliteConnection& RequireStore(SqliteConnection& connection) {
+  if (!HoldsStore(connection)) Throw(sqlstate::kWrongState, "{} holds no store yet", connection.path());
+  return connection;
+}
+
+// Leaves a transaction open.
+SqliteConnection& StartWriting(SqliteConnection& connection) {
+  const bool exists = HoldsStore(connection);
+  connection.UseWriteAheadLog();
+  if (!exists) {
+    connection.Execute(fmt::format("BEGIN IMMEDIATE; PRAGMA application_id = {}", kApplicationId));
+    EntryTable::Create(connection);
+    connection.Execute("COMMIT");
+  }
+  connection.Execute("BEGIN IMMEDIATE");
+  return connection;
+}
+
+struct ReadConnection {
+  explicit ReadConnection(const std::string& path)
+      : connection(path, SqliteConnection::Access::kRead, kReaderCacheBytes), entries(RequireStore(connection)) {}
+
+  SqliteConnection connection;
+  EntryTable entries;
+  SqliteStatement begin = connection.Prepare("BEGIN");
+  SqliteStatement first_read = connection.Prepare("SELECT 1 FROM sqlite_master WHERE rowid = 0");
+  SqliteStatement end = connection.Prepare("COMMIT");
+};
+
+// Safe on any thread.
+class ReaderPool {
+ public:
+  explicit ReaderPool(std::string path) : path_(std::move(path)) {}
+
+  std::unique_ptr<ReadConnection> Take() {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) {
+      lock.unlock();
+      return std::make_unique<ReadConnection>(path_);
+    }
+    std::unique_ptr<ReadConnection> reader = std::move(idle_.back());
+    idle_.pop_back();
+    return reader;
+  }
+
+  void GiveBack(std::unique_ptr<ReadConnection> reader) {
+    const std::lock_guard lock(mutex_);
+    if (idle_.size() < kIdleReadersMax) idle_.push_back(std::move(reader));
+  }
+
+ private:
+  std::string path_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<ReadConnection>> idle_;
+};
+
+class SqliteSnapshot final : public StoreReader {
+ public:
+  explicit SqliteSnapshot(std::shared_ptr<ReaderPool> pool) : pool_(std::move(pool)), reader_(pool_->Take()) {
+    reader_->begin.Run();
+    reader_->first_read.Run();  // It is the first read that fixes what a transaction sees.
+  }
+
+  ~SqliteSnapshot() override {
+    if (Catch([&] { reader_->end.Run(); }).ok()) pool_->GiveBack(std::move(reader_));
+  }
+
+  Result<bool> Get(std::string_view key, std::string& value) override { return reader_->entries.Get(key, value); }
+
+  std::unique_ptr<Cursor> Scan(const KeyRange& range, Direction direction) override {
+    return reader_->entries.Scan(range, direction);
+  }
+
+ private:
+  std::shared_ptr<ReaderPool> pool_;
+  std::unique_ptr<ReadConnection> reader_;
+};
+
+// The open transaction keeps other programs from writing. When it outgrows the cache, SQLite spills it to the log.
+class SqliteStore final : public Store {
+ public:
+  SqliteStore(const std::string& folder, AdvisoryLock lock, const MemoryBudget& budget)
+      : lock_(std::move(lock)),
+        folder_(folder),
+        connection_(PathIn(folder), SqliteConnection::Access::kWrite, budget.store_bytes() / 8 * 7),
+        entries_(StartWriting(connection_)),
+        mirror_(MakeSqliteMirror(connection_, latch_)),
+        readers_(std::make_shared<ReaderPool>(PathIn(folder))) {}
+
+  Status Put(std::string_view key, std::string_view value) override {
+    CheckNotReserved(key);
+    return latch_.Run([&] { entries_.Put(key, value); });
+  }
+
+  Status Delete(std::string_view key) override {
+    CheckNotReserved(key);
+    return latch_.Run([&] { entries_.Delete(key); });
+  }
+
+  Status Flush() override {
+    return latch_.Run([] {});
+  }
+
+  Status Commit() override {
+    return latch_.Run([&] {
+      commit_.Run();
+      begin_.Run();
+    });
+  }
+
+  StoreReader& writer_view() override { return entries_; }
+
+  Result<std::unique_ptr<StoreReader>> Snapshot() override {
+    return Catch([&]() -> std::unique_ptr<StoreReader> { return std::make_unique<SqliteSnapshot>(readers_); });
+  }
+
+  ViewMirror* mirror() override { return mirror_.get(); }
+  uint64_t SizeOnDisk() const override { return SizeOfFiles(folder_); }
+
+ private:
+  AdvisoryLock lock_;
+  std::string folder_;
+  WriteLatch latch_;
+  SqliteConnection connection_;
+  EntryTable entries_;
+  SqliteStatement begin_ = connection_.Prepare("BEGIN IMMEDIATE");
+  SqliteStatement commit_ = connection_.Prepare("COMMIT");
+  std::unique_ptr<ViewMirror> mirror_;
+  std::shared_ptr<ReaderPool> readers_;  // Closed before the writer, which checkpoints only if it is the last.
+};
+
+}  // namespace
+
+std::unique_ptr<Store> OpenSqliteStore(const std::string& folder, AdvisoryLock lock, const MemoryBudget& budget) {
+  return std::make_unique<SqliteStore>(folder, std::move(lock), budget);
+}
+
+std::unique_ptr<StoreReader> OpenSqliteReader(const std::string& folder) {
+  return std::make_unique<SqliteSnapshot>(std::make_shared<ReaderPool>(PathIn(folder)));
+}
+
+}  // namespace viewkeeper
