@@ -1,0 +1,58 @@
+#include "service/ingest/parcel_queue.h"
+
+#include <algorithm>
+
+namespace viewkeeper {
+namespace {
+
+// A reused parcel keeps the memory of its largest load, so a small one counts as full.
+size_t BytesOf(const Parcel& parcel) { return std::max(parcel.batch.bytes(), Parcel::kFullBytes); }
+
+}  // namespace
+
+std::unique_ptr<Parcel> ParcelQueue::Acquire() {
+  std::unique_lock lock(mutex_);
+  has_room_.wait(lock, [&] { return is_closed_ || bytes_ < bytes_max_; });
+  if (is_closed_) return nullptr;
+  if (spare_.empty()) return std::make_unique<Parcel>(tables_);
+  std::unique_ptr<Parcel> parcel = std::move(spare_.back());
+  spare_.pop_back();
+  return parcel;
+}
+
+void ParcelQueue::Push(std::unique_ptr<Parcel> parcel) {
+  {
+    const std::lock_guard lock(mutex_);
+    bytes_ += BytesOf(*parcel);
+    pushed_.push_back(std::move(parcel));
+  }
+  has_parcels_.notify_one();
+}
+
+std::vector<std::unique_ptr<Parcel>> ParcelQueue::TakeAll(std::chrono::milliseconds timeout) {
+  std::unique_lock lock(mutex_);
+  has_parcels_.wait_for(lock, timeout, [&] { return !pushed_.empty(); });
+  return std::exchange(pushed_, {});
+}
+
+void ParcelQueue::Release(std::unique_ptr<Parcel> parcel) {
+  const size_t bytes = BytesOf(*parcel);
+  parcel->batch.Clear();
+  parcel->counts = {};
+  {
+    const std::lock_guard lock(mutex_);
+    bytes_ -= bytes;
+    spare_.push_back(std::move(parcel));
+  }
+  has_room_.notify_one();
+}
+
+void ParcelQueue::Close() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_closed_ = true;
+  }
+  has_room_.notify_one();
+}
+
+}  // namespace viewkeeper

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "service/ingest/sequencer.h"
+#include "service/metrics/monitor.h"
+#include "views/maintain/change.h"
+
+namespace viewkeeper {
+
+// One handover from the reading thread to the writer.
+struct Parcel {
+  // The reader closes a parcel at this size, or sooner when nothing more has arrived.
+  static constexpr size_t kFullBytes = size_t{256} << 10;
+
+  explicit Parcel(std::span<const TableLayout> tables) : batch(tables) {}
+
+  ChangeBatch batch;
+  Milestone milestone;
+  RecordCounts counts;         // Of the records that are not changes.
+  std::optional<Error> fault;  // What ended the reading, just after the batch.
+  bool is_last = false;
+};
+
+// Carries parcels to the writer, and back for reuse. At `bytes_max` the reader waits.
+class ParcelQueue {
+ public:
+  ParcelQueue(std::span<const TableLayout> tables, size_t bytes_max) : tables_(tables), bytes_max_(bytes_max) {}
+
+  // An empty parcel, once there is room for it. Null after Close().
+  std::unique_ptr<Parcel> Acquire();
+  void Push(std::unique_ptr<Parcel> parcel);
+
+  // All that has been pushed, after waiting for up to `timeout` for the first. Each goes back through Release().
+  std::vector<std::unique_ptr<Parcel>> TakeAll(std::chrono::milliseconds timeout);
+  void Release(std::unique_ptr<Parcel> parcel);
+  void Close();
+
+ private:
+  const std::span<const TableLayout> tables_;
+  const size_t bytes_max_;
+  std::mutex mutex_;
+  std::condition_variable has_room_;
+  std::condition_variable has_parcels_;
+  std::vector<std::unique_ptr<Parcel>> pushed_;
+  std::vector<std::unique_ptr<Parcel>> spare_;
+  size_t bytes_ = 0;
+  bool is_closed_ = false;
+};
+
+}  // namespace viewkeeper

@@ -1,0 +1,83 @@
+#include "service/ingest/parcel_reader.h"
+
+namespace viewkeeper {
+namespace {
+
+// Bounds a parcel of records that add no bytes to it, such as those already read.
+constexpr size_t kParcelRecordsMax = 16384;
+
+// A snapshot row's time says nothing of how far the stream has come, but for the row that ends a start-up snapshot.
+bool ShowsProgress(const ChangeHeader& header) {
+  if (header.op == ChangeHeader::Op::kSnapshot) return header.ends_snapshot && header.follows_no_commit;
+  return header.op != ChangeHeader::Op::kIncrementalSnapshot;
+}
+
+void Count(Decoded::Kind kind, RecordCounts& counts) {
+  counts.other_tables += kind == Decoded::Kind::kOtherTable ? 1 : 0;
+  counts.tombstones += kind == Decoded::Kind::kTombstone ? 1 : 0;
+  counts.control += kind == Decoded::Kind::kControl ? 1 : 0;
+}
+
+}  // namespace
+
+void ParcelReader::Run(ParcelQueue& queue) {
+  while (std::unique_ptr<Parcel> parcel = queue.Acquire()) {
+    Fill(*parcel);
+    parcel->milestone = sequencer_.Cut(parcel->batch);
+    const bool is_last = parcel->is_last;
+    queue.Push(std::move(parcel));
+    if (is_last) return;
+  }
+}
+
+void ParcelReader::Fill(Parcel& parcel) {
+  for (size_t records = 0; records < kParcelRecordsMax && parcel.batch.bytes() < Parcel::kFullBytes;) {
+    Delivery delivery = source_.Poll(sequencer_, records == 0);
+    records += delivery.records.size();
+    if (delivery.survey) sequencer_.NoteSurvey(*delivery.survey);
+    if (const Status decoded = Decode(delivery.records, parcel); !decoded.ok()) delivery.fault = decoded.error();
+    parcel.is_last = delivery.fault || delivery.is_last;
+    if (delivery.fault) {
+      parcel.fault = std::move(delivery.fault);
+      return;
+    }
+    for (const OffsetReached& reached : delivery.reached) sequencer_.NoteReached(reached);
+    if (delivery.is_last) sequencer_.NoteEndOfInput();
+    if (delivery.is_last || !delivery.has_more) return;
+  }
+}
+
+Status ParcelReader::Decode(std::span<const Record> records, Parcel& parcel) {
+  const Record* unhashed = nullptr;  // Only the last of a stretch from one partition needs a hash.
+  Status status;
+  for (const Record& record : records) {
+    if (sequencer_.HasRead(record)) {
+      ++parcel.counts.already_read;
+      continue;
+    }
+    if (unhashed != nullptr && (unhashed->partition != record.partition || unhashed->topic != record.topic)) {
+      sequencer_.NoteHash(*std::exchange(unhashed, nullptr));
+    }
+    status = Decode(record, parcel);
+    if (!status.ok()) break;
+    unhashed = &record;
+  }
+  if (unhashed != nullptr) sequencer_.NoteHash(*unhashed);
+  return status;
+}
+
+Status ParcelReader::Decode(const Record& record, Parcel& parcel) {
+  const size_t changes_before = parcel.batch.changes().size();
+  const Result<Decoded> decoded = decoder_.Decode(record, parcel.batch);
+  if (!decoded.ok()) return source_.Locate(decoded.error());
+  Count(decoded->kind, parcel.counts);
+  if (parcel.batch.changes().size() == changes_before) {
+    sequencer_.NoteRecord(record, decoded->source_time_us, false);
+  } else {
+    const ChangeHeader& header = parcel.batch.changes().back().header;
+    sequencer_.NoteRecord(record, ShowsProgress(header) ? decoded->source_time_us : 0, header.ends_snapshot);
+  }
+  return {};
+}
+
+}  // namespace viewkeeper

@@ -1,0 +1,134 @@
+#include "service/ingest/pipeline.h"
+
+#include <thread>
+
+#include "service/ingest/parcel_queue.h"
+#include "service/ingest/parcel_reader.h"
+#include "service/metrics/log.h"
+
+namespace viewkeeper {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kStopCheckPeriod{100};
+// Large commits make catching up fast, so with this many records left an empty queue is no reason to commit.
+constexpr int64_t kFarBehindRecords = 10000;
+constexpr std::chrono::seconds kCommitPeriodWhileBehind{1};
+constexpr std::chrono::seconds kProgressPeriod{1};
+
+// Applies parcels, and decides when to commit.
+class Writer {
+ public:
+  Writer(Engine& engine, Monitor& monitor, const IngestOptions& options)
+      : engine_(engine), monitor_(monitor), options_(options) {}
+
+  Result<RecordCounts> Run(ParcelQueue& queue, const std::atomic<bool>& stop) {
+    while (!is_done_ && !stop) {
+      for (std::unique_ptr<Parcel>& parcel : queue.TakeAll(kStopCheckPeriod)) {
+        RETURN_IF_ERROR(Apply(*parcel));
+        queue.Release(std::move(parcel));
+        if (is_done_ || stop) break;
+      }
+      if (!IsFarBehind() || Clock::now() - last_commit_ >= kCommitPeriodWhileBehind) RETURN_IF_ERROR(Commit());
+      ReportProgress();
+    }
+    RETURN_IF_ERROR(Commit());
+    if (fault_) return *fault_;
+    return committed_;
+  }
+
+ private:
+  bool IsFarBehind() const { return milestone_.records_left.value_or(kFarBehindRecords) >= kFarBehindRecords; }
+
+  Status Apply(const Parcel& parcel) {
+    if (!parcel.batch.changes().empty() || !parcel.batch.progress().empty()) {
+      const Result<ApplyCounts> counts = engine_.Apply(parcel.batch);
+      RETURN_IF_ERROR(counts);
+      uncommitted_ += {.applied = counts->applied, .repeats = counts->repeats};
+      has_writes_ = true;
+    }
+    uncommitted_ += parcel.counts;
+    if (parcel.milestone.frontier_us > milestone_.frontier_us) {
+      engine_.AdvanceFrontier(parcel.milestone.frontier_us);
+      has_writes_ = true;
+    }
+    milestone_ = parcel.milestone;
+    fault_ = parcel.fault;
+    is_done_ = parcel.is_last || (milestone_.settles && options_.until_caught_up);
+    if (milestone_.settles) return Settle();
+    return engine_.ShouldCommit() ? Commit() : Status();
+  }
+
+  Status Settle() {
+    RETURN_IF_ERROR(engine_.Settle());
+    has_writes_ = true;
+    RETURN_IF_ERROR(Commit());
+    // A command that ends here gives its own account.
+    if (is_done_) return {};
+    Log(LogLevel::kInfo, "caught up with the topics, after applying {} changes", committed_.applied);
+    if (const std::optional<Error> gap = WhyIncomplete(*engine_.status())) {
+      Log(LogLevel::kWarning, "not ready: {}", gap->ToString());
+    }
+    return {};
+  }
+
+  Status Commit() {
+    const Clock::time_point start = Clock::now();
+    if (std::exchange(has_writes_, false)) {
+      RETURN_IF_ERROR(engine_.Commit());
+      monitor_.BatchCommitted(uncommitted_, Clock::now() - start);
+    }
+    committed_ += std::exchange(uncommitted_, {});
+    last_commit_ = Clock::now();
+    return {};
+  }
+
+  void ReportProgress() {
+    const Clock::time_point now = Clock::now();
+    if (now - last_report_ < kProgressPeriod) return;
+    const uint64_t changes = committed_.applied + committed_.repeats + uncommitted_.applied + uncommitted_.repeats;
+    const double rate =
+        static_cast<double>(changes - changes_reported_) / std::chrono::duration<double>(now - last_report_).count();
+    std::string text;
+    if (IsFarBehind() && changes > 0) {
+      text = fmt::format("catching up: {} changes, {:.0f} a second", changes, rate);
+      if (milestone_.records_left) text += fmt::format(", {} records left", *milestone_.records_left);
+    }
+    ShowProgress(text);
+    last_report_ = now;
+    changes_reported_ = changes;
+  }
+
+  Engine& engine_;
+  Monitor& monitor_;
+  const IngestOptions options_;
+  Milestone milestone_;
+  std::optional<Error> fault_;
+  RecordCounts committed_;
+  RecordCounts uncommitted_;
+  bool has_writes_ = false;
+  bool is_done_ = false;
+  Clock::time_point last_commit_ = Clock::now();
+  Clock::time_point last_report_ = Clock::now();
+  uint64_t changes_reported_ = 0;
+};
+
+}  // namespace
+
+Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monitor, const IngestOptions& options,
+                            const std::atomic<bool>& stop) {
+  const std::span<const TableLayout> tables = engine.schema().tables();
+  ParcelQueue queue(tables, options.budget.decoded_queue_bytes());
+  ParcelReader reader(source, tables, engine.status()->partitions);
+  std::thread reading([&] { reader.Run(queue); });
+  Result<RecordCounts> outcome = Writer(engine, monitor, options).Run(queue, stop);
+  queue.Close();
+  source.Interrupt();
+  reading.join();
+  ShowProgress("");
+  if (!outcome.ok()) monitor.ApplyingStopped(outcome.error());
+  return outcome;
+}
+
+}  // namespace viewkeeper

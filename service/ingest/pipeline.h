@@ -1,0 +1,22 @@
+#pragma once
+
+#include <atomic>
+
+#include "service/ingest/record_source.h"
+#include "service/metrics/monitor.h"
+#include "views/base/memory_budget.h"
+#include "views/engine/engine.h"
+
+namespace viewkeeper {
+
+struct IngestOptions {
+  MemoryBudget budget;
+  bool until_caught_up = false;
+};
+
+// Applies the source's records until it ends, `stop` is set, or a fault comes. The calling thread is the engine's
+// writer, and another reads and decodes. All that came before an undecodable or lost record is committed.
+Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monitor, const IngestOptions& options,
+                            const std::atomic<bool>& stop);
+
+}  // namespace viewkeeper

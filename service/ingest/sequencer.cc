@@ -1,0 +1,125 @@
+#include "service/ingest/sequencer.h"
+
+#include <algorithm>
+
+namespace viewkeeper {
+
+Sequencer::Sequencer(std::span<const PartitionProgress> stored) {
+  for (const PartitionProgress& progress : stored) {
+    PartitionOf(progress.topic, progress.partition).progress = progress;
+    greatest_time_us_ = std::max(greatest_time_us_, progress.source_time_us);
+  }
+  round_ = {.request = {.ticket = 1, .is_urgent = true}, .source_time_us = greatest_time_us_};
+}
+
+const PartitionProgress* Sequencer::Find(std::string_view topic, int32_t partition) const {
+  const auto found = partitions_.find({std::string(topic), partition});
+  return found == partitions_.end() ? nullptr : &found->second.progress;
+}
+
+bool Sequencer::HasRead(const Record& record) {
+  return record.offset != kNoOffset && record.offset < PartitionOf(record.topic, record.partition).progress.next_offset;
+}
+
+void Sequencer::NoteRecord(const Record& record, int64_t source_time_us, bool ends_snapshot) {
+  greatest_time_us_ = std::max(greatest_time_us_, source_time_us);
+  snapshot_ended_in_round_ |= ends_snapshot;
+  if (record.offset == kNoOffset) return;
+  Partition& partition = PartitionOf(record.topic, record.partition);
+  partition.read_to = partition.progress.next_offset = record.offset + 1;
+  partition.progress.last_record_hash = 0;
+  partition.progress.source_time_us = std::max(partition.progress.source_time_us, source_time_us);
+  if (record.offset < partition.round_end) round_.source_time_us = std::max(round_.source_time_us, source_time_us);
+  MarkMoved(partition);
+}
+
+void Sequencer::NoteHash(const Record& record) {
+  if (record.offset == kNoOffset) return;
+  PartitionProgress& progress = PartitionOf(record.topic, record.partition).progress;
+  if (progress.next_offset == record.offset + 1) progress.last_record_hash = HashRecord(record);
+}
+
+void Sequencer::NoteReached(const OffsetReached& reached) {
+  const bool is_new = Find(reached.topic, reached.partition) == nullptr;
+  Partition& partition = PartitionOf(reached.topic, reached.partition);
+  partition.read_to = std::max(partition.read_to, reached.offset);
+  // Even offset 0 of an empty partition is stored, so that records trimmed before they were read are missed.
+  if (!is_new && reached.offset <= partition.progress.next_offset) return;
+  partition.progress.next_offset = reached.offset;
+  partition.progress.last_record_hash = 0;
+  MarkMoved(partition);
+}
+
+void Sequencer::NoteSurvey(const Survey& survey) {
+  has_survey_ = true;
+  for (auto& [name, partition] : partitions_) partition.end = -1;
+  for (const PartitionRange& range : survey.ranges) {
+    if (Find(range.topic, range.partition) == nullptr) NoteReached({range.topic, range.partition, range.start});
+    PartitionOf(range.topic, range.partition).end = range.end;
+  }
+  // Finding no topic at all is no sign of having caught up.
+  const bool opens = !round_.has_ends && survey.ticket >= round_.request.ticket && !survey.ranges.empty();
+  round_.has_ends |= opens;
+  for (auto& [name, partition] : partitions_) {
+    if (opens || partition.end < 0) partition.round_end = partition.end;
+  }
+}
+
+void Sequencer::NoteEndOfInput() { input_ended_ = true; }
+
+Milestone Sequencer::Cut(ChangeBatch& batch) {
+  for (Partition* partition : moved_) {
+    batch.SetProgress(partition->progress);
+    partition->has_moved = false;
+  }
+  moved_.clear();
+  if (input_ended_) return {.frontier_us = greatest_time_us_, .settles = true, .records_left = 0};
+
+  Milestone milestone;
+  if (round_.is_open && round_.has_ends) AdvanceRound(milestone);
+  if (!round_.is_open && (snapshot_ended_in_round_ || greatest_time_us_ > frontier_us_)) BeginRound();
+  milestone.frontier_us = frontier_us_;
+  if (has_survey_) {
+    int64_t left = 0;
+    for (const auto& [name, partition] : partitions_) {
+      left += std::max<int64_t>(partition.end - partition.progress.next_offset, 0);
+    }
+    milestone.records_left = left;
+  }
+  return milestone;
+}
+
+void Sequencer::AdvanceRound(Milestone& milestone) {
+  int64_t time_us = round_.source_time_us;
+  bool is_behind = false;
+  for (const auto& [name, partition] : partitions_) {
+    if (partition.read_to >= partition.round_end) continue;
+    is_behind = true;
+    time_us = std::min(time_us, partition.progress.source_time_us);
+  }
+  frontier_us_ = std::max(frontier_us_, time_us);
+  round_.is_open = is_behind;
+  // These ends may be older than a snapshot's last row that was read meanwhile. The next round's are not.
+  milestone.settles = !is_behind && round_.request.is_urgent && !snapshot_ended_in_round_;
+}
+
+void Sequencer::BeginRound() {
+  round_ = {.request = {.ticket = round_.request.ticket + 1, .is_urgent = snapshot_ended_in_round_},
+            .source_time_us = greatest_time_us_};
+  snapshot_ended_in_round_ = false;
+}
+
+Sequencer::Partition& Sequencer::PartitionOf(std::string_view topic, int32_t partition) {
+  if (latest_ == nullptr || latest_->progress.partition != partition || latest_->progress.topic != topic) {
+    const auto [entry, is_new] = partitions_.try_emplace({std::string(topic), partition});
+    latest_ = &entry->second;
+    if (is_new) latest_->progress = {.topic = std::string(topic), .partition = partition};
+  }
+  return *latest_;
+}
+
+void Sequencer::MarkMoved(Partition& partition) {
+  if (!std::exchange(partition.has_moved, true)) moved_.push_back(&partition);
+}
+
+}  // namespace viewkeeper

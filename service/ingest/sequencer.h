@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "service/ingest/record_source.h"
+#include "views/maintain/change.h"
+
+namespace viewkeeper {
+
+// What holds once a batch, and all before it, have been applied.
+struct Milestone {
+  int64_t frontier_us = 0;  // For Engine::AdvanceFrontier().
+  bool settles = false;     // Engine::Settle() is due.
+  // Offsets short of the partitions' last known ends. Absent before any end is known.
+  std::optional<int64_t> records_left;
+};
+
+// Stands between decoding and applying. It knows each partition's place and end, and from them how fresh and how
+// whole the applied prefix is. It has no clock, and one thread uses it.
+//
+// It works in rounds. A round asks for a survey, and ends when every partition has reached the end that the survey
+// found. Whatever was in Kafka when the round began has then been read, however busy the topics are.
+class Sequencer {
+ public:
+  explicit Sequencer(std::span<const PartitionProgress> stored);
+
+  // Null for a partition that has never been seen.
+  const PartitionProgress* Find(std::string_view topic, int32_t partition) const;
+  bool knows_any_partition() const { return !partitions_.empty(); }
+  SurveyRequest survey_request() const { return round_.request; }
+
+  bool HasRead(const Record& record);
+
+  // `source_time_us` is 0 if the record is no evidence of the stream's progress.
+  void NoteRecord(const Record& record, int64_t source_time_us, bool ends_snapshot);
+  // Keeps the record's hash, if it is the last that was noted in its partition.
+  void NoteHash(const Record& record);
+  void NoteReached(const OffsetReached& reached);
+  void NoteSurvey(const Survey& survey);
+  void NoteEndOfInput();
+
+  // Closes a batch that holds the changes of all the records noted since the last cut, and adds their offsets to it.
+  Milestone Cut(ChangeBatch& batch);
+
+ private:
+  struct Partition {
+    PartitionProgress progress;
+    int64_t read_to = -1;  // Unlike the stored offset, confirmed by the source.
+    int64_t end = -1;      // -1 if the last survey did not find the partition.
+    int64_t round_end = -1;
+    bool has_moved = false;
+  };
+
+  struct Round {
+    SurveyRequest request;
+    bool is_open = true;
+    bool has_ends = false;
+    // The greatest source time that is known to lie before the round's ends.
+    int64_t source_time_us = 0;
+  };
+
+  Partition& PartitionOf(std::string_view topic, int32_t partition);
+  void MarkMoved(Partition& partition);
+  void AdvanceRound(Milestone& milestone);
+  void BeginRound();
+
+  std::map<std::pair<std::string, int32_t>, Partition> partitions_;
+  Partition* latest_ = nullptr;  // Records come in long stretches from one partition.
+  std::vector<Partition*> moved_;
+  Round round_;
+  int64_t greatest_time_us_ = 0;
+  int64_t frontier_us_ = 0;
+  bool snapshot_ended_in_round_ = false;
+  bool has_survey_ = false;
+  bool input_ended_ = false;
+};
+
+}  // namespace viewkeeper
