@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "service/metrics/monitor.h"
+#include "views/base/error.h"
+#include "views/base/memory_budget.h"
+
+namespace viewkeeper {
+
+struct KafkaOptions {
+  std::string brokers;
+  std::vector<std::string> topics;                // Names, and regular expressions that start with ^.
+  std::map<std::string, std::string> properties;  // For librdkafka. They may hold secrets.
+  MemoryBudget budget;
+};
+
+// The offsets that each partition of the matching topics holds now. A topic that does not exist has no partitions.
+// Fails if the brokers do not answer within ten seconds.
+Result<std::vector<PartitionRange>> FetchPartitionRanges(const KafkaOptions& options);
+
+}  // namespace viewkeeper

@@ -1,0 +1,281 @@
+#include "service/kafka/kafka_source.h"
+
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "service/ingest/sequencer.h"
+#include "service/kafka/client.h"
+#include "service/kafka/resume.h"
+#include "service/kafka/surveyor.h"
+#include "service/metrics/log.h"
+
+namespace viewkeeper {
+namespace {
+
+constexpr size_t kPollRecordsMax = 512;
+constexpr int kWaitMs = 100;
+constexpr std::chrono::milliseconds kDescribeTimeout{2000};
+
+// librdkafka retries after a broker's error, but may pass over records that it could not read itself.
+bool IsRetried(rd_kafka_resp_err_t code) {
+  constexpr std::array kPassingLocalErrors = {RD_KAFKA_RESP_ERR__TRANSPORT, RD_KAFKA_RESP_ERR__TIMED_OUT,
+                                              RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION, RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC};
+  return code > RD_KAFKA_RESP_ERR__END || std::ranges::find(kPassingLocalErrors, code) != kPassingLocalErrors.end();
+}
+
+Record ToRecord(std::string_view topic, const rd_kafka_message_t& message) {
+  Record record{.topic = topic, .partition = message.partition, .offset = message.offset};
+  if (message.payload != nullptr) record.payload.emplace(static_cast<const char*>(message.payload), message.len);
+  rd_kafka_headers_t* headers = nullptr;
+  if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return record;
+  const char* name = nullptr;
+  const void* value = nullptr;
+  size_t size = 0;
+  for (size_t i = 0; rd_kafka_header_get_all(headers, i, &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR; ++i) {
+    record.AddHeader(name, {static_cast<const char*>(value), size});
+  }
+  return record;
+}
+
+// librdkafka's batch calls lose records if partitions are started or stopped meanwhile, so Poll() does all of these.
+class KafkaSource : public RecordSource {
+ public:
+  KafkaSource(KafkaSourceOptions options, std::unique_ptr<KafkaClient> client, Monitor& monitor)
+      : options_(std::move(options)),
+        client_(std::move(client)),
+        queue_(rd_kafka_queue_new(client_->handle())),
+        surveyor_(*client_, monitor, [this] { rd_kafka_queue_yield(queue_.get()); }) {}
+
+  ~KafkaSource() override {
+    ReleaseMessages();
+    for (auto& [name, topic] : topics_) StopReading(topic);
+  }
+
+  Delivery Poll(const Sequencer& sequencer, bool may_wait) override {
+    ReleaseMessages();
+    surveyor_.Request(sequencer.survey_request());
+    Delivery delivery{.survey = surveyor_.Take()};
+    Status status = delivery.survey ? Follow(delivery.survey->ranges, sequencer, delivery) : CheckPatience();
+    if (status.ok()) {
+      status = Consume(may_wait && !delivery.survey, delivery);
+    } else {
+      delivery.survey.reset();  // Or the sequencer would store the start of a partition that was refused.
+    }
+    if (!status.ok()) delivery.fault = status.error();
+    delivery.records = records_;
+    return delivery;
+  }
+
+  void Interrupt() override { rd_kafka_queue_yield(queue_.get()); }
+
+ private:
+  struct Partition {
+    // Reading resumes one record early, to see that this is still the topic that was applied. -1 once that is done.
+    int64_t check_offset = -1;
+    uint64_t check_hash = 0;
+    rd_kafka_resp_err_t last_error = RD_KAFKA_RESP_ERR_NO_ERROR;
+  };
+
+  struct Topic {
+    std::string name;
+    Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> handle;
+    std::vector<Partition> partitions;  // Those being read.
+  };
+
+  Status CheckPatience() const {
+    const std::optional<Surveyor::Outage> outage = options_.patience ? surveyor_.outage() : std::nullopt;
+    if (!outage || outage->length < *options_.patience) return {};
+    Error error = outage->cause;
+    error.message = fmt::format("gave up after {} s: {}", options_.patience->count(), error.message);
+    return error;
+  }
+
+  Status Follow(const std::vector<PartitionRange>& ranges, const Sequencer& sequencer, Delivery& delivery) {
+    RETURN_IF_ERROR(ReportAbsence(ranges));
+    // A deleted topic may come back, and must then pass the checks of a resumed one.
+    for (auto& [name, topic] : topics_) {
+      if (topic.partitions.empty() || std::ranges::find(ranges, name, &PartitionRange::topic) != ranges.end()) continue;
+      Log(LogLevel::kWarning, "topic {} no longer exists", name);
+      StopReading(topic);
+    }
+    for (const PartitionRange& range : ranges) {
+      Topic& topic = topics_[range.topic];
+      if (static_cast<size_t>(range.partition) < topic.partitions.size()) continue;
+      RETURN_IF_ERROR(CheckStart(range, sequencer));
+      RETURN_IF_ERROR(StartReading(topic, range, sequencer.Find(range.topic, range.partition), delivery));
+    }
+    return {};
+  }
+
+  Status ReportAbsence(const std::vector<PartitionRange>& ranges) {
+    const std::vector<std::string> missing = client_->MissingTopics(ranges);
+    std::string absence;
+    if (!missing.empty()) {
+      absence = fmt::format("topic {} does not exist", absl::StrJoin(missing, ", "));
+    } else if (ranges.empty()) {
+      absence = fmt::format("no topic matches {}", absl::StrJoin(options_.kafka.topics, ", "));
+    }
+    if (std::exchange(absence_, absence) == absence || absence.empty()) return {};
+    Error error = MakeError(sqlstate::kWrongState, "{}", absence)
+                      .WithHint("check --topics and this user's permissions; `kcat -L -b BROKERS` lists the topics");
+    if (options_.patience) return error;
+    Log(LogLevel::kWarning, "waiting: {}", error.ToString());
+    return {};
+  }
+
+  Status CheckStart(const PartitionRange& range, const Sequencer& sequencer) {
+    if (const PartitionProgress* stored = sequencer.Find(range.topic, range.partition)) {
+      RETURN_IF_ERROR(CheckStillHeld(*stored, range));
+      return options_.assume_complete || stored->next_offset == range.end ? Status() : CheckCompaction(*stored);
+    }
+    if (sequencer.knows_any_partition() && !options_.assume_complete) return CheckUntrimmed(range);
+    if (range.start > 0) {
+      Log(LogLevel::kWarning, "topic {} partition {} starts at offset {}: Kafka no longer has its earlier records",
+          range.topic, range.partition, range.start);
+    }
+    return {};
+  }
+
+  Status CheckCompaction(const PartitionProgress& stored) {
+    const std::chrono::microseconds applied_to(std::max(options_.frontier_us, stored.source_time_us));
+    if (applied_to.count() == 0) return {};
+    auto [entry, is_new] = delete_retentions_.try_emplace(stored.topic);
+    if (is_new) {
+      const auto retention = client_->DeleteRetention(stored.topic, kDescribeTimeout);
+      if (retention.ok()) {
+        entry->second = *retention;
+      } else {
+        Log(LogLevel::kInfo, "taking it that the topic is not compacted: {}", retention.error().message);
+      }
+    }
+    if (!entry->second) return {};
+    const auto away = std::chrono::system_clock::now().time_since_epoch() - applied_to;
+    return CheckDeletesKept(stored, std::chrono::duration_cast<std::chrono::milliseconds>(away), *entry->second);
+  }
+
+  Status StartReading(Topic& topic, const PartitionRange& range, const PartitionProgress* stored, Delivery& delivery) {
+    if (!topic.handle) {
+      topic.name = range.topic;
+      topic.handle.reset(rd_kafka_topic_new(client_->handle(), range.topic.c_str(), nullptr));
+    }
+    int64_t offset = stored == nullptr ? range.start : stored->next_offset;
+    Partition partition;
+    if (stored != nullptr && stored->last_record_hash != 0 && offset > range.start) {
+      partition = {.check_offset = --offset, .check_hash = stored->last_record_hash};
+    } else {
+      delivery.reached.push_back({range.topic, range.partition, offset});
+    }
+    if (!topic.handle || rd_kafka_consume_start_queue(topic.handle.get(), range.partition, offset, queue_.get()) != 0) {
+      return MakeError(sqlstate::kIo, "cannot start reading: {}", rd_kafka_err2str(rd_kafka_last_error()))
+          .At(PlaceInKafka(range.topic, range.partition, offset));
+    }
+    topic.partitions.push_back(partition);
+    Log(LogLevel::kDebug, "reading from {}", PlaceInKafka(range.topic, range.partition, offset));
+    return {};
+  }
+
+  static void StopReading(Topic& topic) {
+    for (size_t i = 0; i < topic.partitions.size(); ++i)
+      rd_kafka_consume_stop(topic.handle.get(), static_cast<int32_t>(i));
+    topic.partitions.clear();
+  }
+
+  // A batch call waits until it is full, so only the first message is waited for.
+  Status Consume(bool may_wait, Delivery& delivery) {
+    TakeMessages(0, kPollRecordsMax);
+    if (message_count_ == 0 && may_wait) {
+      TakeMessages(kWaitMs, 1);
+      TakeMessages(0, kPollRecordsMax - message_count_);
+    }
+    delivery.has_more = message_count_ == kPollRecordsMax;
+    Topic* topic = nullptr;
+    for (const rd_kafka_message_t* message : std::span(messages_).first(message_count_)) {
+      if (message->rkt == nullptr) continue;  // About the connection, which the surveyor reports.
+      if (topic == nullptr || topic->handle.get() != message->rkt) topic = &topics_[rd_kafka_topic_name(message->rkt)];
+      if (static_cast<size_t>(message->partition) >= topic->partitions.size()) continue;
+      RETURN_IF_ERROR(Receive(*message, *topic, delivery));
+      bytes_since_wake_ += message->len;
+    }
+    records_since_wake_ += message_count_;
+    // Often enough that a queue which was full is topped up before it is empty.
+    const MemoryBudget& budget = options_.kafka.budget;
+    if (bytes_since_wake_ >= budget.kafka_queue_bytes() / 2 || records_since_wake_ >= QueuedRecordsMax(budget) / 2) {
+      bytes_since_wake_ = records_since_wake_ = 0;
+      surveyor_.WakeFetchers();
+    }
+    return {};
+  }
+
+  Status Receive(const rd_kafka_message_t& message, Topic& topic, Delivery& delivery) {
+    Partition& partition = topic.partitions[static_cast<size_t>(message.partition)];
+    const bool is_repeated_error = std::exchange(partition.last_error, message.err) == message.err;
+    if (message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+      delivery.reached.push_back({topic.name, message.partition, message.offset});
+      return {};
+    }
+    if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR) return is_repeated_error ? Status() : FetchFailed(message, topic);
+    const Record record = ToRecord(topic.name, message);
+    // If compaction has removed the record to check, a later one comes first, and nothing can be told.
+    if (std::exchange(partition.check_offset, -1) != message.offset) {
+      records_.push_back(record);
+      return {};
+    }
+    if (HashRecord(record) != partition.check_hash) {
+      return LostRecords(topic.name, message.partition, message.offset,
+                         "this is not the record that was applied at this offset, so the topic was re-created");
+    }
+    delivery.reached.push_back({topic.name, message.partition, message.offset + 1});
+    return {};
+  }
+
+  Status FetchFailed(const rd_kafka_message_t& message, const Topic& topic) const {
+    if (message.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
+      return LostRecords(topic.name, message.partition, message.offset,
+                         "Kafka no longer has this offset: the partition was trimmed, truncated or re-created");
+    }
+    const bool is_denied = message.err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
+    Error error = MakeError(sqlstate::kIo, "cannot fetch: {}", rd_kafka_message_errstr(&message))
+                      .WithHint(is_denied ? "give this user permission to read the topic" : "see the broker's log")
+                      .At(PlaceInKafka(topic.name, message.partition, message.offset));
+    if (!IsRetried(message.err) || (is_denied && options_.patience)) return error;
+    Log(LogLevel::kWarning, "still trying: {}", error.ToString());
+    return {};
+  }
+
+  void TakeMessages(int timeout_ms, size_t most) {
+    const ssize_t count = rd_kafka_consume_batch_queue(queue_.get(), timeout_ms, &messages_[message_count_], most);
+    message_count_ += static_cast<size_t>(std::max<ssize_t>(count, 0));
+  }
+
+  void ReleaseMessages() {
+    for (rd_kafka_message_t* message : std::span(messages_).first(message_count_)) rd_kafka_message_destroy(message);
+    message_count_ = 0;
+    records_.clear();
+  }
+
+  const KafkaSourceOptions options_;
+  const std::unique_ptr<KafkaClient> client_;
+  const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue_;
+  std::map<std::string, Topic> topics_;
+  std::map<std::string, std::optional<std::chrono::milliseconds>> delete_retentions_;
+  std::string absence_;
+  std::array<rd_kafka_message_t*, kPollRecordsMax> messages_{};
+  size_t message_count_ = 0;
+  std::vector<Record> records_;
+  size_t bytes_since_wake_ = 0;
+  size_t records_since_wake_ = 0;
+  Surveyor surveyor_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<RecordSource>> OpenKafkaSource(const KafkaSourceOptions& options, Monitor& monitor) {
+  Result<std::unique_ptr<KafkaClient>> client = KafkaClient::Make(options.kafka);
+  RETURN_IF_ERROR(client);
+  return std::unique_ptr<RecordSource>(std::make_unique<KafkaSource>(options, std::move(*client), monitor));
+}
+
+}  // namespace viewkeeper
