@@ -1,0 +1,77 @@
+#include "service/http/target.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "service/http/json_writer.h"
+
+namespace viewkeeper {
+namespace {
+
+std::string Unescape(std::string_view raw, bool plus_is_space) {
+  std::string text;
+  for (size_t i = 0; i < raw.size(); ++i) {
+    if (raw[i] != '%') {
+      text.push_back(plus_is_space && raw[i] == '+' ? ' ' : raw[i]);
+      continue;
+    }
+    const std::string_view digits = raw.substr(i + 1, 2);
+    uint8_t byte = 0;
+    if (std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.begin() + 2) {
+      Throw(MakeError(sqlstate::kBadParameter, "the URL has a % that two hexadecimal digits do not follow")
+                .WithHint("write a percent sign as %25"));
+    }
+    text.push_back(static_cast<char>(byte));
+    i += 2;
+  }
+  const bool is_ascii = std::ranges::all_of(text, absl::ascii_isascii);
+  if (text.find('\0') != std::string::npos || (!is_ascii && WithValidUtf8(text) != text)) {
+    Throw(MakeError(sqlstate::kBadParameter, "the URL holds a zero byte or text that is not UTF-8")
+              .WithHint("encode the text as UTF-8 before escaping it"));
+  }
+  return text;
+}
+
+std::vector<std::string_view> Split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
+    end = text.find(separator);
+    parts.push_back(text.substr(0, end));
+  }
+  return parts;
+}
+
+}  // namespace
+
+Target ParseTarget(std::string_view text) {
+  if (!text.starts_with('/')) Throw(sqlstate::kBadParameter, "the request's path does not start with /");
+  const size_t mark = text.find('?');
+  Target target{.path = text.substr(0, mark)};
+  for (const std::string_view raw : Split(target.path.substr(1), '/'))
+    target.segments.push_back({raw, Unescape(raw, false)});
+  if (mark == std::string_view::npos) return target;
+  for (const std::string_view raw : Split(text.substr(mark + 1), '&')) {
+    if (raw.empty()) continue;
+    const size_t equals = raw.find('=');
+    const std::string_view value = equals == std::string_view::npos ? "" : raw.substr(equals + 1);
+    target.parameters.push_back({raw, Unescape(raw.substr(0, equals), true), Unescape(value, true)});
+  }
+  return target;
+}
+
+std::string EscapeUrl(std::string_view url) {
+  constexpr std::string_view kPunctuation = "%/?&=+-._~:@!$*()";
+  std::string escaped;
+  for (const char letter : url) {
+    if (absl::ascii_isalnum(letter) || kPunctuation.find(letter) != std::string_view::npos) {
+      escaped.push_back(letter);
+    } else {
+      escaped += fmt::format("%{:02X}", static_cast<uint8_t>(letter));
+    }
+  }
+  return escaped;
+}
+
+}  // namespace viewkeeper
