@@ -1,0 +1,15 @@
+#include "service/cli/commands.h"
+
+namespace viewkeeper {
+
+std::vector<Command> AllCommands() {
+  return {
+      CheckCommand(),   //
+      RunCommand(),     //
+      ReplayCommand(),  //
+      DumpCommand(),    //
+      DemoCommand(),    //
+  };
+}
+
+}  // namespace viewkeeper

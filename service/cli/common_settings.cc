@@ -1,0 +1,121 @@
+#include "service/cli/common_settings.h"
+
+#include <absl/strings/str_join.h>
+
+#include <array>
+
+#include "service/cli/files.h"
+#include "views/store/open_store.h"
+
+namespace viewkeeper {
+
+namespace setting {
+
+using enum Setting::Kind;
+
+const Setting kSchema{.name = "schema",
+                      .value_name = "PATH",
+                      .help = "A file of PostgreSQL DDL, or a folder of .sql files; may be repeated",
+                      .kind = kList,
+                      .is_path = true};
+const Setting kKeepColumns{.name = "keep-columns",
+                           .value_name = "TABLE.COLUMN,...",
+                           .help = "Columns to store though no view reads them yet; TABLE.* is all",
+                           .kind = kList};
+const Setting kTimeZone{
+    .name = "time-zone", .value_name = "ZONE", .help = "The source database's time zone", .default_value = "UTC"};
+const Setting kLocale{
+    .name = "locale", .value_name = "LOCALE", .help = "The source database's locale", .default_value = "C.UTF-8"};
+
+const Setting kStore{.name = "store", .value_name = "KIND", .help = "rocksdb or sqlite", .default_value = "rocksdb"};
+const Setting kData{.name = "data", .value_name = "DIR", .help = "The folder that holds the views", .is_path = true};
+const Setting kMemory{.name = "memory",
+                      .value_name = "SIZE",
+                      .help = "One budget for queues, batches, caches and write buffers",
+                      .default_value = "256MiB"};
+const Setting kAssumeComplete{.name = "assume-complete",
+                              .help = "State that the topics hold every row, though no snapshot shows it",
+                              .kind = kSwitch};
+
+const Setting kBrokers{
+    .name = "brokers", .value_name = "HOST:PORT,...", .help = "Kafka brokers to connect to first", .kind = kList};
+const Setting kTopics{.name = "topics",
+                      .value_name = "TOPIC,...",
+                      .help = "Debezium's topics; one that starts with ^ is a regular expression",
+                      .kind = kList};
+const Setting kKafka{.name = "kafka",
+                     .value_name = "KEY=VALUE",
+                     .help = "A setting for librdkafka, such as for TLS or SASL; may be repeated",
+                     .kind = kPairs};
+
+const Setting kListen{.name = "listen",
+                      .value_name = "HOST:PORT",
+                      .help = "Where to serve HTTP; port 0 picks a free one",
+                      .default_value = "127.0.0.1:8080"};
+
+}  // namespace setting
+
+namespace {
+
+constexpr uint64_t kMemoryBytesMin = uint64_t{16} << 20;
+
+}  // namespace
+
+SettingList Join(std::initializer_list<SettingList> lists) {
+  SettingList all;
+  for (const SettingList& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+SettingList SchemaSettings() {
+  return {&setting::kSchema, &setting::kKeepColumns, &setting::kTimeZone, &setting::kLocale};
+}
+
+Schema CompileSchema(const Settings& settings) {
+  const std::string time_zone = settings.Text(setting::kTimeZone);
+  // On its own first, so that an error points at the right setting.
+  if (const auto zoned = Conventions::Make(time_zone, std::string(setting::kLocale.default_value)); !zoned.ok()) {
+    settings.Refuse(setting::kTimeZone, zoned.error());
+  }
+  const Result<Conventions> conventions = Conventions::Make(time_zone, settings.Text(setting::kLocale));
+  if (!conventions.ok()) settings.Refuse(setting::kLocale, conventions.error());
+  const SchemaOptions options{.conventions = *conventions,
+                              .keep_columns = settings.OptionalList(setting::kKeepColumns)};
+  return Schema::Compile(ReadSchemaFiles(settings.List(setting::kSchema)).OrThrow(), options).OrThrow();
+}
+
+SettingList EngineSettings() {
+  return Join({SchemaSettings(), {&setting::kStore, &setting::kData, &setting::kMemory, &setting::kAssumeComplete}});
+}
+
+MemoryBudget BudgetOf(const Settings& settings) {
+  const uint64_t bytes = settings.Bytes(setting::kMemory);
+  if (bytes < kMemoryBytesMin) {
+    settings.Refuse(setting::kMemory, MakeError(kUsageError, "{} bytes of memory are too few", bytes)
+                                          .WithHint(fmt::format("give at least {}MiB", kMemoryBytesMin >> 20)));
+  }
+  return {.total_bytes = bytes};
+}
+
+std::unique_ptr<Engine> OpenEngine(const Settings& settings, Schema schema) {
+  constexpr std::array<std::string_view, 2> kStoreKinds = {"rocksdb", "sqlite"};
+  const auto kind = static_cast<StoreKind>(settings.Choice(setting::kStore, kStoreKinds));
+  const EngineOptions options{.budget = BudgetOf(settings),
+                              .assume_complete = settings.Switch(setting::kAssumeComplete)};
+  const std::string folder = settings.Text(setting::kData);
+  Result<std::unique_ptr<Engine>> engine =
+      Engine::Open(std::move(schema), OpenStore(kind, folder, options.budget).OrThrow(), options);
+  if (!engine.ok()) Throw(Error(engine.error()).At(folder));
+  return std::move(*engine);
+}
+
+SettingList KafkaSettings() { return {&setting::kBrokers, &setting::kTopics, &setting::kKafka}; }
+
+KafkaOptions KafkaOptionsOf(const Settings& settings) {
+  return {.brokers = absl::StrJoin(settings.List(setting::kBrokers), ","),
+          .topics = settings.List(setting::kTopics),
+          .properties = settings.Pairs(setting::kKafka),
+          .budget = BudgetOf(settings)};
+}
+
+}  // namespace viewkeeper

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <vector>
+
+#include "service/cli/settings.h"
+#include "service/kafka/kafka_options.h"
+#include "views/engine/engine.h"
+
+// The settings that several commands share, and what is made from them. The functions throw a Failure.
+namespace viewkeeper {
+
+namespace setting {
+extern const Setting kSchema;
+extern const Setting kStore;
+extern const Setting kData;
+extern const Setting kMemory;
+extern const Setting kAssumeComplete;
+extern const Setting kListen;
+}  // namespace setting
+
+using SettingList = std::vector<const Setting*>;
+
+SettingList Join(std::initializer_list<SettingList> lists);
+
+SettingList SchemaSettings();
+Schema CompileSchema(const Settings& settings);
+
+// These include the schema's.
+SettingList EngineSettings();
+MemoryBudget BudgetOf(const Settings& settings);
+std::unique_ptr<Engine> OpenEngine(const Settings& settings, Schema schema);
+
+SettingList KafkaSettings();
+KafkaOptions KafkaOptionsOf(const Settings& settings);
+
+}  // namespace viewkeeper

@@ -1,0 +1,38 @@
+#include "service/cli/commands.h"
+#include "service/cli/common_settings.h"
+#include "service/cli/report.h"
+#include "service/cli/stop_signal.h"
+#include "service/ingest/capture_source.h"
+#include "service/ingest/pipeline.h"
+#include "service/metrics/log.h"
+
+namespace viewkeeper {
+namespace {
+
+void Replay(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
+  Schema schema = CompileSchema(settings);
+  CaptureSource::CheckReadable(invocation.arguments).OrThrow();
+  const std::atomic<bool>& stop = CatchStopSignals();
+  const std::unique_ptr<Engine> engine = OpenEngine(settings, std::move(schema));
+  CaptureSource source(invocation.arguments);
+  Monitor monitor;
+  const RecordCounts counts = Ingest(source, *engine, monitor, {.budget = BudgetOf(settings)}, stop).OrThrow();
+  if (stop) LogText(LogLevel::kWarning, "stopped by a signal; the same command goes on from here");
+  ReportApplied(counts, *engine->status());
+}
+
+}  // namespace
+
+Command ReplayCommand() {
+  return {.name = "replay",
+          .summary = "Apply captured records as if they came from Kafka",
+          .examples =
+              "  viewkeeper replay --schema schemas/logistics --data data capture.jsonl\n"
+              "  kcat -C -b localhost:9092 -t shop.orders -J -e | viewkeeper replay --schema schema.sql --data data -",
+          .settings = EngineSettings(),
+          .arguments = {"CAPTURE", "files that `kcat -J` wrote; - is standard input", 1, SIZE_MAX},
+          .run = Replay};
+}
+
+}  // namespace viewkeeper

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "service/metrics/monitor.h"
+#include "views/engine/store_status.h"
+
+namespace viewkeeper {
+
+void WarnIfIncomplete(const StoreStatus& status);
+
+// What a command that applied records says as it ends.
+void ReportApplied(const RecordCounts& counts, const StoreStatus& status);
+
+}  // namespace viewkeeper

@@ -1,0 +1,38 @@
+#include "service/cli/commands.h"
+#include "service/cli/common_settings.h"
+#include "service/cli/serve.h"
+#include "service/cli/stop_signal.h"
+#include "service/metrics/log.h"
+
+namespace viewkeeper {
+namespace {
+
+constexpr Setting kUntilCaughtUp{
+    .name = "until-caught-up", .help = "Exit at the end of the topics", .kind = Setting::Kind::kSwitch};
+
+void Run(const Invocation& invocation) {
+  const Settings& settings = invocation.settings;
+  const std::atomic<bool>& stop = CatchStopSignals();
+  const ServeOptions options{
+      .kafka = KafkaOptionsOf(settings),
+      .until_caught_up = settings.Switch(kUntilCaughtUp),
+      .on_listening = [](const std::string& url) { Log(LogLevel::kInfo, "serving {}/v1/views", url); }};
+  Serve(settings, CompileSchema(settings), options, stop);
+}
+
+}  // namespace
+
+Command RunCommand() {
+  return {
+      .name = "run",
+      .summary = "Keep the views up to date from Kafka, and serve them over HTTP",
+      .examples = R"(  viewkeeper run --schema schemas/logistics --data data --brokers localhost:9092 --topics '^shop\.'
+  viewkeeper run --config schemas/logistics/viewkeeper.toml --store sqlite --until-caught-up
+  VIEWKEEPER_KAFKA_SASL_PASSWORD=... viewkeeper run --kafka security.protocol=SASL_SSL \
+      --kafka sasl.mechanism=PLAIN --kafka sasl.username=tracking)",
+      .settings = Join({EngineSettings(), KafkaSettings(), {&setting::kListen, &kUntilCaughtUp}}),
+      .is_service = true,
+      .run = Run};
+}
+
+}  // namespace viewkeeper

@@ -1,0 +1,59 @@
+#include "service/cli/serve.h"
+
+#include <thread>
+
+#include "service/cli/common_settings.h"
+#include "service/cli/report.h"
+#include "service/http/api.h"
+#include "service/http/server.h"
+#include "service/ingest/pipeline.h"
+#include "service/kafka/kafka_source.h"
+#include "service/metrics/log.h"
+
+namespace viewkeeper {
+namespace {
+
+constexpr std::chrono::seconds kOutagePatience{15};  // With --until-caught-up.
+constexpr std::chrono::milliseconds kStopCheckPeriod{100};
+
+std::unique_ptr<HttpServer> Listen(const Settings& settings) {
+  Result<std::unique_ptr<HttpServer>> server = HttpServer::Listen(settings.Text(setting::kListen));
+  if (!server.ok() && server.error().sqlstate == sqlstate::kBadParameter) {
+    settings.Refuse(setting::kListen, server.error());
+  }
+  return std::move(server).OrThrow();
+}
+
+}  // namespace
+
+void Serve(const Settings& settings, Schema schema, const ServeOptions& options, const std::atomic<bool>& stop) {
+  Monitor monitor;
+  const std::unique_ptr<Engine> engine = OpenEngine(settings, std::move(schema));
+  Result<std::unique_ptr<RecordSource>> source =
+      OpenKafkaSource({.kafka = options.kafka,
+                       .patience = options.until_caught_up ? std::optional(kOutagePatience) : std::nullopt,
+                       .assume_complete = settings.Switch(setting::kAssumeComplete),
+                       .frontier_us = engine->status()->frontier_us},
+                      monitor);
+  if (!source.ok()) Throw(Error{std::string(kUsageError), source.error().message, source.error().hint});
+
+  // A job that only catches up takes no port unless it is given one.
+  std::unique_ptr<HttpServer> server;
+  if (!options.until_caught_up || settings.IsGiven(setting::kListen)) {
+    server = Listen(settings);
+    server->Start([&](const HttpRequest& request) { return Answer(request, *engine, monitor); });
+    options.on_listening(server->url());
+  }
+
+  const IngestOptions ingest{.budget = options.kafka.budget, .until_caught_up = options.until_caught_up};
+  const Result<RecordCounts> counts = Ingest(**source, *engine, monitor, ingest, stop);
+  if (counts.ok()) return ReportApplied(*counts, *engine->status());
+  if (!options.until_caught_up) {
+    Log(LogLevel::kError, "applying has stopped, and reads go on: {}", counts.error().ToString());
+    while (!stop) std::this_thread::sleep_for(kStopCheckPeriod);
+    return;
+  }
+  Throw(counts.error());
+}
+
+}  // namespace viewkeeper

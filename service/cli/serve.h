@@ -1,0 +1,22 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+
+#include "service/cli/settings.h"
+#include "service/kafka/kafka_options.h"
+#include "views/engine/schema.h"
+
+namespace viewkeeper {
+
+struct ServeOptions {
+  KafkaOptions kafka;
+  bool until_caught_up = false;
+  std::function<void(const std::string& url)> on_listening;
+};
+
+// Keeps the views from Kafka and serves them until `stop` is set. Throws a Failure.
+void Serve(const Settings& settings, Schema schema, const ServeOptions& options, const std::atomic<bool>& stop);
+
+}  // namespace viewkeeper
