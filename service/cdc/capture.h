@@ -1,10 +1,10 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "service/cdc/json_document.h"
 #include "service/cdc/record.h"
+#include "views/base/arena.h"
 #include "views/base/error.h"
 
 namespace viewkeeper {
@@ -23,7 +23,7 @@ class CaptureParser {
   Record Read(std::string_view line);
 
   JsonDocument document_;
-  std::string binary_payload_;
+  Arena arena_;
 };
 
 }  // namespace viewkeeper

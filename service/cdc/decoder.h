@@ -30,6 +30,7 @@ class Decoder {
   ~Decoder();
 
   // Adds the record's changes to `batch`. On an error, whose place names the topic, partition and offset, adds nothing.
+  // The error of a record with kNoOffset has no place.
   Result<Decoded> Decode(const Record& record, ChangeBatch& batch);
 
  private:

@@ -8,8 +8,8 @@
 
 namespace viewkeeper {
 
-inline constexpr int kJsonDepthMax = 32;
-inline constexpr size_t kJsonValuesMax = size_t{1} << 20;
+inline constexpr int kRecordDepthMax = 32;
+inline constexpr size_t kRecordValuesMax = size_t{1} << 20;
 
 // One value of a parsed document. An object or an array is followed in memory by all that it holds.
 class JsonNode {
