@@ -28,19 +28,19 @@ std::unique_ptr<HttpServer> Listen(const Settings& settings) {
 
 void Serve(const Settings& settings, Schema schema, const ServeOptions& options, const std::atomic<bool>& stop) {
   Monitor monitor;
-  const std::unique_ptr<Engine> engine = OpenEngine(settings, std::move(schema));
-  Result<std::unique_ptr<RecordSource>> source =
+  const Result<std::unique_ptr<RecordSource>> source =
       OpenKafkaSource({.kafka = options.kafka,
                        .patience = options.until_caught_up ? std::optional(kOutagePatience) : std::nullopt,
-                       .assume_complete = settings.Switch(setting::kAssumeComplete),
-                       .frontier_us = engine->status()->frontier_us},
+                       .assume_complete = settings.Switch(setting::kAssumeComplete)},
                       monitor);
   if (!source.ok()) Throw(Error{std::string(kUsageError), source.error().message, source.error().hint});
-
+  // The store is opened last, so that a bad setting leaves no data folder, and closed after the server.
+  std::unique_ptr<Engine> engine;
   // A job that only catches up takes no port unless it is given one.
-  std::unique_ptr<HttpServer> server;
-  if (!options.until_caught_up || settings.IsGiven(setting::kListen)) {
-    server = Listen(settings);
+  const bool serves = !options.until_caught_up || settings.IsGiven(setting::kListen);
+  const std::unique_ptr<HttpServer> server = serves ? Listen(settings) : nullptr;
+  engine = OpenEngine(settings, std::move(schema));
+  if (server) {
     server->Start([&](const HttpRequest& request) { return Answer(request, *engine, monitor); });
     options.on_listening(server->url());
   }
@@ -48,12 +48,9 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
   const IngestOptions ingest{.budget = options.kafka.budget, .until_caught_up = options.until_caught_up};
   const Result<RecordCounts> counts = Ingest(**source, *engine, monitor, ingest, stop);
   if (counts.ok()) return ReportApplied(*counts, *engine->status());
-  if (!options.until_caught_up) {
-    Log(LogLevel::kError, "applying has stopped, and reads go on: {}", counts.error().ToString());
-    while (!stop) std::this_thread::sleep_for(kStopCheckPeriod);
-    return;
-  }
-  Throw(counts.error());
+  if (options.until_caught_up) Throw(counts.error());
+  Log(LogLevel::kError, "applying has stopped, and reads go on: {}", counts.error().ToString());
+  while (!stop) std::this_thread::sleep_for(kStopCheckPeriod);
 }
 
 }  // namespace viewkeeper

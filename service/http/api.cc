@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kPageBytesMax = size_t{16} << 20;
 constexpr std::string_view kNoData = "02000";
+constexpr std::string_view kUndefinedObject = "42704";
 constexpr size_t kRowsPathSegments = 4;  // v1, views, NAME, rows.
 
 // An error in the view's SQL, or in the store, is the server's; one in the request is the client's.
@@ -92,7 +93,7 @@ HttpResponse Route(const Target& target, const Engine& engine, const Monitor& mo
   if (is_rows || target.path == "/v1/views" || target.path == "/v1/views/") {
     return AnswerAboutViews(target, engine, monitor);
   }
-  return ErrorResponse(404, MakeError(kNoData, "there is nothing at this path")
+  return ErrorResponse(404, MakeError(kUndefinedObject, "there is nothing at this path")
                                 .WithHint("try /v1/views, /v1/views/NAME/rows, /v1/views/NAME/rows/KEY, /metrics, "
                                           "/healthz or /readyz"));
 }

@@ -12,7 +12,7 @@ namespace viewkeeper {
 // The reading thread's work: poll, decode, sequence.
 class ParcelReader {
  public:
-  ParcelReader(RecordSource& source, std::span<const TableLayout> tables, std::span<const PartitionProgress> stored)
+  ParcelReader(RecordSource& source, std::span<const TableLayout> tables, const StoreStatus& stored)
       : source_(source), decoder_(tables), sequencer_(stored) {}
 
   // Returns after the last parcel, or when the queue is closed.

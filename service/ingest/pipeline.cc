@@ -120,7 +120,7 @@ Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monit
                             const std::atomic<bool>& stop) {
   const std::span<const TableLayout> tables = engine.schema().tables();
   ParcelQueue queue(tables, options.budget.decoded_queue_bytes());
-  ParcelReader reader(source, tables, engine.status()->partitions);
+  ParcelReader reader(source, tables, *engine.status());
   std::thread reading([&] { reader.Run(queue); });
   Result<RecordCounts> outcome = Writer(engine, monitor, options).Run(queue, stop);
   queue.Close();

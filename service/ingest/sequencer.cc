@@ -4,8 +4,8 @@
 
 namespace viewkeeper {
 
-Sequencer::Sequencer(std::span<const PartitionProgress> stored) {
-  for (const PartitionProgress& progress : stored) {
+Sequencer::Sequencer(const StoreStatus& stored) : frontier_us_(stored.frontier_us) {
+  for (const PartitionProgress& progress : stored.partitions) {
     PartitionOf(progress.topic, progress.partition).progress = progress;
     greatest_time_us_ = std::max(greatest_time_us_, progress.source_time_us);
   }

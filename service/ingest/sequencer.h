@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,11 +27,12 @@ struct Milestone {
 // found. Whatever was in Kafka when the round began has then been read, however busy the topics are.
 class Sequencer {
  public:
-  explicit Sequencer(std::span<const PartitionProgress> stored);
+  explicit Sequencer(const StoreStatus& stored);
 
   // Null for a partition that has never been seen.
   const PartitionProgress* Find(std::string_view topic, int32_t partition) const;
   bool knows_any_partition() const { return !partitions_.empty(); }
+  int64_t frontier_us() const { return frontier_us_; }
   SurveyRequest survey_request() const { return round_.request; }
 
   bool HasRead(const Record& record);

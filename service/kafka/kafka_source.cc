@@ -129,7 +129,8 @@ class KafkaSource : public RecordSource {
   Status CheckStart(const PartitionRange& range, const Sequencer& sequencer) {
     if (const PartitionProgress* stored = sequencer.Find(range.topic, range.partition)) {
       RETURN_IF_ERROR(CheckStillHeld(*stored, range));
-      return options_.assume_complete || stored->next_offset == range.end ? Status() : CheckCompaction(*stored);
+      return options_.assume_complete || stored->next_offset == range.end ? Status()
+                                                                          : CheckCompaction(*stored, sequencer);
     }
     if (sequencer.knows_any_partition() && !options_.assume_complete) return CheckUntrimmed(range);
     if (range.start > 0) {
@@ -139,8 +140,8 @@ class KafkaSource : public RecordSource {
     return {};
   }
 
-  Status CheckCompaction(const PartitionProgress& stored) {
-    const std::chrono::microseconds applied_to(std::max(options_.frontier_us, stored.source_time_us));
+  Status CheckCompaction(const PartitionProgress& stored, const Sequencer& sequencer) {
+    const std::chrono::microseconds applied_to(std::max(sequencer.frontier_us(), stored.source_time_us));
     if (applied_to.count() == 0) return {};
     auto [entry, is_new] = delete_retentions_.try_emplace(stored.topic);
     if (is_new) {

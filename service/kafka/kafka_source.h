@@ -15,7 +15,6 @@ struct KafkaSourceOptions {
   // If set, an outage of this length is a fault, and so is a topic that does not exist. Otherwise both are waited out.
   std::optional<std::chrono::seconds> patience;
   bool assume_complete = false;  // Read on where changes may be missing. Certain loss is a fault all the same.
-  int64_t frontier_us = 0;       // The store's.
 };
 
 // Reads every partition of the topics, those that appear later too, from the store's own offsets. It joins no consumer
