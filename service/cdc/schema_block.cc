@@ -20,6 +20,14 @@ const JsonNode* FieldsOf(const JsonNode& schema, std::string_view name) {
   return nullptr;
 }
 
+bool IsWrapper(const JsonNode& root) {
+  // A bare event is told by its first member.
+  for (const JsonNode& member : root) {
+    if (member.name() != "schema" && member.name() != "payload") return false;
+  }
+  return root.size() == 2 && root.Find("schema") != nullptr && root.Find("payload") != nullptr;
+}
+
 SentColumn ReadColumn(const JsonNode& field) {
   const JsonNode* items = field.TextOf("type") == "array" ? field.Find("items") : nullptr;
   const JsonNode& element = items != nullptr ? *items : field;
@@ -67,9 +75,9 @@ Unwrapper::Contents Unwrapper::Unwrap(std::string_view record) {
   }
 
   const JsonNode& root = document_.Parse(record);
-  const JsonNode* payload = root.size() == 2 ? root.Find("payload") : nullptr;
-  const JsonNode* schema = payload != nullptr ? root.Find("schema") : nullptr;
-  if (schema == nullptr) return {root};
+  if (!IsWrapper(root)) return {root};
+  const JsonNode* payload = root.Find("payload");
+  const JsonNode* schema = root.Find("schema");
   if (schema->is_null()) return {*payload};
   const std::optional<size_t> prefix_size = document_.OffsetOf(*payload);
   if (schema < payload && prefix_size) return {*payload, &Remember(record.substr(0, *prefix_size), *schema)};

@@ -9,7 +9,7 @@
 namespace viewkeeper {
 namespace {
 
-constexpr int kPageBytes = 4096;
+constexpr int kPageBytes = 8192;  // Larger pages speed up long commits, and slow down short or scattered ones.
 constexpr int kBusyTimeoutMs = 5000;
 // A short log is soon written over, and syncing then has no file size to record. A long one saves copying a page twice.
 constexpr int kCheckpointPages = (16 << 20) / kPageBytes;
@@ -96,7 +96,8 @@ SqliteConnection::SqliteConnection(const std::string& path, Access access, size_
   database_.reset(database);
   if (code != SQLITE_OK) ThrowFault(database, path);
   sqlite3_busy_timeout(database, kBusyTimeoutMs);
-  Execute(fmt::format("PRAGMA cache_size = -{}", cache_bytes / 1024));
+  // In this order, or a new file's cache is counted in pages of the default size.
+  Execute(fmt::format("PRAGMA page_size = {}; PRAGMA cache_size = -{}", kPageBytes, cache_bytes / 1024));
 }
 
 SqliteStatement SqliteConnection::Prepare(const std::string& sql) {
@@ -122,7 +123,6 @@ int SqliteConnection::rows_changed() const { return sqlite3_changes(database_.ge
 std::string_view SqliteConnection::path() const { return sqlite3_db_filename(database_.get(), "main"); }
 
 void SqliteConnection::UseWriteAheadLog() {
-  Execute(fmt::format("PRAGMA page_size = {}", kPageBytes));
   if (QueryText("PRAGMA journal_mode = WAL") != "wal") {
     Throw(MakeError(sqlstate::kIo, "{} cannot have a write-ahead log", path())
               .WithHint("put the data folder on a local disk"));
