@@ -110,7 +110,9 @@ rocksdb::Options WriterOptions(const MemoryBudget& budget) {
   // Memtables are small, so merge many at a time. Slowing writes sleeps for seconds, and is a last resort.
   options.level0_file_num_compaction_trigger = 8;
   options.level0_slowdown_writes_trigger = 32;
-  options.level0_stop_writes_trigger = 48;
+  // Never stop them outright. Before 8.7 a due compaction can be overlooked until the next flush, which would not come.
+  options.level0_stop_writes_trigger = 1 << 20;
+  options.hard_pending_compaction_bytes_limit = 0;
 
   options.max_open_files = 512;  // With a limit, tables are opened on first use rather than at the start.
   options.avoid_unnecessary_blocking_io = true;
