@@ -1,0 +1,143 @@
+#include "views/sql/syntax.h"
+
+#include <cstring>
+#include <optional>
+
+namespace viewkeeper::sql {
+namespace {
+
+const ProtobufCMessage* Payload(const Node& node) {
+  // The members of the union all point to messages, and each message begins with its descriptor.
+  return node.node_case == PG_QUERY__NODE__NODE__NOT_SET ? nullptr : &node.alias->base;
+}
+
+std::optional<std::string> LastString(Nodes nodes) {
+  for (size_t i = nodes.size(); i-- > 0;) {
+    if (nodes[i]->node_case == PG_NODE(STRING)) return nodes[i]->string->sval;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> SubqueryName(const PgQuery__SubLink& link) {
+  if (link.sub_link_type == PG_ENUM(SUB_LINK_TYPE, EXISTS_SUBLINK)) return "exists";
+  if (link.sub_link_type == PG_ENUM(SUB_LINK_TYPE, ARRAY_SUBLINK)) return "array";
+  if (link.sub_link_type != PG_ENUM(SUB_LINK_TYPE, EXPR_SUBLINK)) return std::nullopt;
+  const PgQuery__SelectStmt* select = link.subselect->select_stmt;
+  while (select->larg != nullptr) select = select->larg;
+  if (select->n_target_list == 0) return "column1";
+  const PgQuery__ResTarget& first = *select->target_list[0]->res_target;
+  return *first.name != '\0' ? first.name : DefaultColumnName(*first.val);
+}
+
+std::string ClockName(PgQuery__SQLValueFunctionOp op) {
+  switch (op) {
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_CURRENT_DATE):
+      return "current_date";
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIME):
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIME_N):
+      return "localtime";
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIMESTAMP):
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIMESTAMP_N):
+      return "localtimestamp";
+    default:
+      return "current_timestamp";
+  }
+}
+
+// With `firm_only`, leaves out the names of casts and CASE, which give way to any other.
+std::optional<std::string> NameOf(const Node& node, bool firm_only) {
+  switch (node.node_case) {
+    case PG_NODE(COLUMN_REF):
+      return LastString(PG_LIST(*node.column_ref, fields));
+    case PG_NODE(A_INDIRECTION):
+      if (auto field = LastString(PG_LIST(*node.a_indirection, indirection))) return field;
+      return NameOf(*node.a_indirection->arg, firm_only);
+    case PG_NODE(FUNC_CALL):
+      return LastString(PG_LIST(*node.func_call, funcname));
+    case PG_NODE(A_EXPR):
+      if (node.a_expr->kind == PG_ENUM(A__EXPR__KIND, AEXPR_NULLIF)) return "nullif";
+      return std::nullopt;
+    case PG_NODE(TYPE_CAST):
+      if (auto inner = NameOf(*node.type_cast->arg, true); inner || firm_only) return inner;
+      return LastString(PG_LIST(*node.type_cast->type_name, names));
+    case PG_NODE(CASE_EXPR):
+      if (node.case_expr->defresult != nullptr) {
+        if (auto inner = NameOf(*node.case_expr->defresult, true)) return inner;
+      }
+      return firm_only ? std::nullopt : std::optional<std::string>("case");
+    case PG_NODE(COLLATE_CLAUSE):
+      return NameOf(*node.collate_clause->arg, firm_only);
+    case PG_NODE(SUB_LINK):
+      return SubqueryName(*node.sub_link);
+    case PG_NODE(GROUPING_FUNC):
+      return "grouping";
+    case PG_NODE(A_ARRAY_EXPR):
+      return "array";
+    case PG_NODE(ROW_EXPR):
+      return "row";
+    case PG_NODE(COALESCE_EXPR):
+      return "coalesce";
+    case PG_NODE(MIN_MAX_EXPR):
+      return node.min_max_expr->op == PG_ENUM(MIN_MAX_OP, IS_GREATEST) ? "greatest" : "least";
+    case PG_NODE(SQLVALUE_FUNCTION):
+      return ClockName(node.sqlvalue_function->op);
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Strings(Nodes nodes) {
+  std::vector<std::string> texts;
+  for (const Node* node : nodes) texts.push_back(WordOf(node));
+  return texts;
+}
+
+Nodes Items(const Node* list) {
+  return list != nullptr && list->node_case == PG_NODE(LIST) ? PG_LIST(*list->list, items) : Nodes();
+}
+
+const Node* FindOption(Nodes options, std::string_view name) {
+  for (const Node* option : options) {
+    if (option->node_case == PG_NODE(DEF_ELEM) && option->def_elem->defname == name) return option->def_elem->arg;
+  }
+  return nullptr;
+}
+
+std::string WordOf(const Node* node) {
+  if (node == nullptr) return {};
+  switch (node->node_case) {
+    case PG_NODE(STRING):
+      return node->string->sval;
+    case PG_NODE(BOOLEAN):
+      return node->boolean->boolval ? "true" : "false";
+    case PG_NODE(TYPE_NAME):
+      return LastString(PG_LIST(*node->type_name, names)).value_or("");
+    case PG_NODE(A_CONST):
+      return node->a_const->val_case == PG_QUERY__A__CONST__VAL_SVAL ? node->a_const->sval->sval : "";
+    default:
+      return {};
+  }
+}
+
+int LocationOf(const Node& node) {
+  const ProtobufCMessage* message = Payload(node);
+  if (message == nullptr) return -1;
+  for (const ProtobufCFieldDescriptor& field : std::span(message->descriptor->fields, message->descriptor->n_fields)) {
+    if (std::string_view(field.name) != "location") continue;
+    int32_t location = 0;
+    std::memcpy(&location, reinterpret_cast<const char*>(message) + field.offset, sizeof(location));
+    return location;
+  }
+  return -1;
+}
+
+std::string_view KindName(const Node& node) {
+  const ProtobufCMessage* message = Payload(node);
+  return message == nullptr ? "nothing" : message->descriptor->short_name;
+}
+
+std::string DefaultColumnName(const Node& node) { return NameOf(node, false).value_or("?column?"); }
+
+}  // namespace viewkeeper::sql
