@@ -4,11 +4,16 @@ namespace viewkeeper {
 
 std::vector<Command> AllCommands() {
   return {
-      CheckCommand(),   //
-      RunCommand(),     //
-      ReplayCommand(),  //
-      DumpCommand(),    //
-      DemoCommand(),    //
+      CheckCommand(),            //
+      RunCommand(),              //
+      ReplayCommand(),           //
+      DumpCommand(),             //
+      DemoCommand(),             //
+      SourceSqlCommand(),        //
+      SourceConnectorCommand(),  //
+      SourceDoctorCommand(),     //
+      BootstrapCommand(),        //
+      VerifyCommand(),           //
   };
 }
 

@@ -9,5 +9,10 @@ Command RunCommand();
 Command ReplayCommand();
 Command DumpCommand();
 Command DemoCommand();
+Command SourceSqlCommand();
+Command SourceConnectorCommand();
+Command SourceDoctorCommand();
+Command BootstrapCommand();
+Command VerifyCommand();
 
 }  // namespace viewkeeper

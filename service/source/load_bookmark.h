@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "views/maintain/change.h"
+
+namespace viewkeeper {
+
+// How far a bootstrap has come.
+struct LoadBookmark {
+  std::string source;  // Tells one database from another.
+  // Kafka's ends before the first snapshot. Later snapshots of the same load hand over at these too.
+  std::vector<PartitionProgress> handover;
+  uint64_t table = 0;  // The tables before it are loaded.
+  bool is_in_group_order = false;
+  std::string last_row;  // The ordering columns of the table's last row loaded, in the row codec. Empty at its start.
+
+  std::string Encode() const;
+  // Throws a corruption Failure.
+  static LoadBookmark Decode(std::string_view bytes);
+};
+
+}  // namespace viewkeeper
