@@ -23,19 +23,23 @@ struct Family {
 constexpr auto kFamilies = std::to_array<Family>({
     {"Comparison", AddComparisons},
     {"Numbers", AddArithmetic},
-    //{"Numbers", AddMathFunctions},
+    {"Numbers", AddMathFunctions},
     {"Text", AddTextFunctions},
-    //{"Patterns", AddPatternFunctions},
-    //{"Bytes and addresses", AddBinaryFunctions},
-    //{"Formatting", AddFormatFunctions},
+    {"Patterns", AddLikeOperators},
+    {"Patterns", AddRegexFunctions},
+    {"Bytes and addresses", AddBinaryFunctions},
+    {"Formatting", AddFormatFunctions},
+    {"Formatting", AddDatetimeFormats},
+    {"Formatting", AddDatetimeParsing},
+    {"Formatting", AddNumberFormats},
     {"Dates and times", AddDatetimeArithmetic},
-    //{"Dates and times", AddDatetimeFields},
-    //{"Arrays", AddArrayFunctions},
+    {"Dates and times", AddDatetimeFields},
+    {"Arrays", AddArrayFunctions},
     {"JSON", AddJsonBuilders},
     {"JSON", AddJsonReaders},
-    //{"JSON", AddJsonEditors},
+    {"JSON", AddJsonEditors},
     {"Aggregates", AddAggregates},
-    //{"Aggregates", AddStatistics},
+    {"Aggregates", AddStatistics},
     {"Set-returning functions", AddSetFunctions},
 });
 
@@ -88,6 +92,11 @@ Definition Definition::CheckedBy(void (*checker)(std::span<const ExprPtr> args))
 
 std::string Parameter::TypeName() const {
   return kind == Kind::kExact ? type.Name() : std::string(kKindNames[static_cast<size_t>(kind)]);
+}
+
+std::optional<Text> ConstantText(const ExprPtr& arg) {
+  if (arg->kind != Expr::Kind::kConstant || !arg->constant.has_bytes()) return std::nullopt;
+  return arg->constant.bytes();
 }
 
 FunctionTable::FunctionTable() {

@@ -58,7 +58,7 @@ struct Parameter {
 
   Kind kind = Kind::kExact;
   Type type;         // If exact.
-  std::string name;  // Of a set function's column.
+  std::string name;  // Of a set function's column, or of a parameter that may be passed by name.
   std::optional<std::string> fallback;
 
   std::string TypeName() const;
@@ -100,13 +100,20 @@ class FunctionTable {
   std::string_view family_;
 };
 
+// For a Definition's check: the text of an argument, if it is a constant other than NULL.
+std::optional<Text> ConstantText(const ExprPtr& arg);
+
 void AddComparisons(FunctionTable& table);
 void AddArithmetic(FunctionTable& table);
 void AddMathFunctions(FunctionTable& table);
 void AddTextFunctions(FunctionTable& table);
-void AddPatternFunctions(FunctionTable& table);
+void AddLikeOperators(FunctionTable& table);
+void AddRegexFunctions(FunctionTable& table);
 void AddBinaryFunctions(FunctionTable& table);
 void AddFormatFunctions(FunctionTable& table);
+void AddDatetimeFormats(FunctionTable& table);
+void AddDatetimeParsing(FunctionTable& table);
+void AddNumberFormats(FunctionTable& table);
 void AddDatetimeArithmetic(FunctionTable& table);
 void AddDatetimeFields(FunctionTable& table);
 void AddArrayFunctions(FunctionTable& table);

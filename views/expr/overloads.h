@@ -34,5 +34,6 @@ std::optional<Type> PickCommonType(std::span<const Type> types);
 
 // Throws unless the type has an equality and an order, which json lacks.
 void RequireOrder(const Type& type);
+inline void RequireOrderOfFirst(std::span<const ExprPtr> args) { RequireOrder(args[0]->type); }
 
 }  // namespace viewkeeper

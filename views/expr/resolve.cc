@@ -62,6 +62,22 @@ Value ElementAt(Value array, int64_t index) {
   return {};
 }
 
+Value ElementsBetween(Value array, int64_t first, int64_t last, const Call& call) {
+  std::vector<Value> kept;
+  int64_t index = 0;
+  for (const Value element : Elements(array)) {
+    if (++index >= first && index <= last) kept.push_back(element);
+  }
+  return MakeArray(kept, call.arena());
+}
+
+ExprPtr AsIndex(const Resolver& resolver, ExprPtr index) {
+  if (!CanCast(index->type, Type::Of(kInt4), CastContext::kAssignment)) {
+    Throw(sqlstate::kTypeMismatch, "array subscript must have type integer");
+  }
+  return resolver.Cast(std::move(index), Type::Of(kInt4), CastContext::kAssignment);
+}
+
 ExprPtr SettleLiteral(const Resolver& resolver, ExprPtr value) {
   return value->type.Is(kUnknown) ? resolver.Cast(std::move(value), Type::Of(kText), CastContext::kImplicit) : value;
 }
@@ -112,6 +128,30 @@ ExprPtr Resolver::Call(std::string_view name, std::vector<ExprPtr> args) const {
           IsAggregate(name) ? "aggregate" : "set-returning", name);
   }
   return MakeCall(*this, call.overload->function, call.results.front(), std::move(call.args));
+}
+
+std::vector<ExprPtr> Resolver::ArrangeNamed(std::string_view name, std::vector<ExprPtr> args,
+                                            const std::vector<std::string>& names) const {
+  // Only functions with a single overload have named parameters.
+  const std::span<const Overload> overloads = FunctionTable::Get().Find(name);
+  const std::vector<Parameter> parameters = overloads.empty() ? std::vector<Parameter>() : overloads.front().parameters;
+  std::vector<ExprPtr> arranged(parameters.size());
+  for (size_t i = 0; i < args.size(); ++i) {
+    const size_t at =
+        names[i].empty() ? i : std::ranges::find(parameters, names[i], &Parameter::name) - parameters.begin();
+    if (at >= arranged.size() || arranged[at]) {
+      Throw(MakeError(sqlstate::kUndefinedFunction, "function {} does not take these named arguments", name)
+                .WithHint("pass them by position"));
+    }
+    arranged[at] = std::move(args[i]);
+  }
+  for (size_t i = 0; i < arranged.size(); ++i) {
+    if (arranged[i]) continue;
+    if (!parameters[i].fallback)
+      Throw(sqlstate::kUndefinedFunction, "function {} needs the argument {}", name, parameters[i].name);
+    arranged[i] = MakeConstant({}, Value::Bytes(*parameters[i].fallback));
+  }
+  return arranged;
 }
 
 ExprPtr Resolver::Operator(std::string_view name, ExprPtr left, ExprPtr right) const {
@@ -245,12 +285,33 @@ ExprPtr Resolver::Subscript(ExprPtr container, ExprPtr index) const {
     Throw(sqlstate::kTypeMismatch, "cannot subscript type {} because it does not support subscripting",
           container->type.Name());
   }
-  if (!CanCast(index->type, Type::Of(kInt4), CastContext::kAssignment)) {
-    Throw(sqlstate::kTypeMismatch, "array subscript must have type integer");
-  }
   Type type = container->type.Element();
   return MakeCall(*this, Function{"SUBSCRIPT", true, KernelOf<ElementAt>}, std::move(type),
-                  {std::move(container), Cast(std::move(index), Type::Of(kInt4), CastContext::kAssignment)});
+                  {std::move(container), AsIndex(*this, std::move(index))});
+}
+
+ExprPtr Resolver::Slice(ExprPtr array, ExprPtr first, ExprPtr last) const {
+  if (!array->type.is_array) Throw(sqlstate::kTypeMismatch, "cannot take a slice of type {}", array->type.Name());
+  const auto bound = [&](ExprPtr given, int64_t otherwise) {
+    return given ? AsIndex(*this, std::move(given)) : MakeConstant(Type::Of(kInt4), Value::Int(otherwise));
+  };
+  Type type = array->type;
+  return MakeCall(*this, Function{"SLICE", true, KernelOf<ElementsBetween>}, std::move(type),
+                  {std::move(array), bound(std::move(first), 1), bound(std::move(last), INT32_MAX)});
+}
+
+ExprPtr Resolver::Member(ExprPtr record, std::string_view name) const {
+  if (!record->type.Is(kRecord)) {
+    Throw("42809", "column notation .{} applied to type {}, which is not a composite type", name, record->type.Name());
+  }
+  const std::vector<Field>& fields = record->type.detail->fields;
+  const auto field = std::ranges::find(fields, name, &Field::name);
+  if (field == fields.end())
+    Throw(sqlstate::kUndefinedColumn, "could not identify column \"{}\" in record data type", name);
+  Type type = field->type;
+  ExprPtr index = MakeConstant(Type::Of(kInt4), Value::Int(field - fields.begin() + 1));
+  return MakeCall(*this, Function{"FIELD", true, KernelOf<ElementAt>}, std::move(type),
+                  {std::move(record), std::move(index)});
 }
 
 ExprPtr Resolver::Record(std::vector<ExprPtr> fields, const std::vector<std::string>& names) const {

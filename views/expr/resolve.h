@@ -18,6 +18,9 @@ class Resolver {
 
   // `name` is in lower case, as PostgreSQL's parser gives it: "btrim" for TRIM, "timezone" for AT TIME ZONE.
   ExprPtr Call(std::string_view name, std::vector<ExprPtr> args) const;
+  // Puts the arguments of a call such as make_interval(days => 3) in order. `names` has "" for a positional one.
+  std::vector<ExprPtr> ArrangeNamed(std::string_view name, std::vector<ExprPtr> args,
+                                    const std::vector<std::string>& names) const;
   // `left` is null for a prefix operator. LIKE is "~~".
   ExprPtr Operator(std::string_view name, ExprPtr left, ExprPtr right) const;
   // `left name ANY (array)`, or ALL.
@@ -40,6 +43,8 @@ class Resolver {
   ExprPtr Extreme(std::vector<ExprPtr> args, bool greatest) const;
   ExprPtr Array(std::vector<ExprPtr> elements) const;
   ExprPtr Subscript(ExprPtr container, ExprPtr index) const;
+  ExprPtr Slice(ExprPtr array, ExprPtr first, ExprPtr last) const;  // A bound that is left out is null.
+  ExprPtr Member(ExprPtr record, std::string_view name) const;
   ExprPtr Record(std::vector<ExprPtr> fields, const std::vector<std::string>& names) const;
 
   // `value COLLATE name`.

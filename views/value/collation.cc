@@ -3,6 +3,7 @@
 #include <unicode/locid.h>
 #include <unicode/uchar.h>
 #include <unicode/ucol.h>
+#include <unicode/uniset.h>
 #include <unicode/unistr.h>
 
 #include <algorithm>
@@ -33,19 +34,40 @@ bool IsKnownLanguage(const std::string& locale) {
 }
 
 // One character for another, as the C library maps them.
-std::string ChangeCaseSimply(std::string_view text, LetterCase wanted, bool ascii_only) {
+std::string ChangeCaseSimply(std::string_view text, LetterCase wanted, std::string_view collation) {
   std::string out;
   out.reserve(text.size());
   for (bool in_word = false; !text.empty();) {
-    auto character = static_cast<UChar32>(TakeCharacter(text));
-    const bool known = !ascii_only || character < 0x80;
+    const char32_t character = TakeCharacter(text);
     const bool upper = wanted == LetterCase::kUpper || (wanted == LetterCase::kTitle && !in_word);
-    if (known) character = upper ? u_toupper(character) : u_tolower(character);
-    in_word = wanted == LetterCase::kTitle && known && (u_isUAlphabetic(character) != 0 || u_isdigit(character) != 0);
-    AppendCharacter(character, out);
+    AppendCharacter(ChangeCase(character, upper, collation), out);
+    in_word = wanted == LetterCase::kTitle && (character < 0x80 || collation != kAsciiCollation) &&
+              u_hasBinaryProperty(static_cast<UChar32>(character), UCHAR_POSIX_ALNUM) != 0;
   }
   return out;
 }
+
+// As sets in ICU's notation.
+struct ClassMembers {
+  std::string_view name;
+  const char* in_c_library;
+  const char* in_icu;
+};
+
+constexpr ClassMembers kClasses[] = {
+    {"alpha", "[[:Alphabetic:][:Nd:]-[0-9]]", "[:L:]"},
+    {"digit", "[0-9]", "[:Nd:]"},
+    {"alnum", "[[:Alphabetic:][:Nd:]]", "[[:L:][:Nd:]]"},
+    {"word", "[[:Alphabetic:][:Nd:]_]", "[[:L:][:Nd:]_]"},
+    {"upper", "[[:Uppercase:][:Lt:]]", "[:Lu:]"},
+    {"lower", R"([[:Lowercase:]\u01c5\u01c8\u01cb\u01f2])", "[:Ll:]"},
+    {"space", R"([[:White_Space:]-[\u0085\u00a0\u2007\u202f]])", R"([[:White_Space:]\u001c-\u001f])"},
+    {"punct", R"([[^[:Cc:][:Cn:][:Cs:][:Alphabetic:][:Nd:][:White_Space:]]\u00a0\u2007\u202f])", "[:P:]"},
+    {"blank", R"([\u0009\u0020])", R"([\u0009\u0020])"},
+    {"cntrl", "[:Cc:]", "[:Cc:]"},
+    {"xdigit", "[0-9A-Fa-f]", "[0-9A-Fa-f]"},
+    {"ascii", "[:ASCII:]", "[:ASCII:]"},
+};
 
 }  // namespace
 
@@ -86,7 +108,7 @@ std::string CollationKey(std::string_view collation, std::string_view text) {
 }
 
 std::string ChangeCase(std::string_view text, LetterCase wanted, std::string_view collation) {
-  if (!IsIcuCollation(collation)) return ChangeCaseSimply(text, wanted, collation == kAsciiCollation);
+  if (!IsIcuCollation(collation)) return ChangeCaseSimply(text, wanted, collation);
   const icu::Locale locale(std::string(collation).c_str());
   icu::UnicodeString wide = ToUtf16(text);
   if (wanted == LetterCase::kLower) wide.toLower(locale);
@@ -94,6 +116,24 @@ std::string ChangeCase(std::string_view text, LetterCase wanted, std::string_vie
   if (wanted == LetterCase::kTitle) wide.toTitle(nullptr, locale);
   std::string out;
   return wide.toUTF8String(out);
+}
+
+char32_t ChangeCase(char32_t character, bool upper, std::string_view collation) {
+  if (character >= 0x80 && collation == kAsciiCollation) return character;
+  return (upper ? u_toupper : u_tolower)(static_cast<UChar32>(character));
+}
+
+std::vector<CharacterRange> CharacterClass(std::string_view name, std::string_view collation) {
+  std::vector<CharacterRange> ranges;
+  const auto* found = std::ranges::find(kClasses, name, &ClassMembers::name);
+  if (found == std::end(kClasses)) return ranges;
+  UErrorCode status = U_ZERO_ERROR;
+  icu::UnicodeSet set(ToUtf16(IsIcuCollation(collation) ? found->in_icu : found->in_c_library), status);
+  if (collation == kAsciiCollation) set.retain(0, 0x7f);
+  for (int32_t i = 0; i < set.getRangeCount(); ++i) {
+    ranges.push_back({static_cast<char32_t>(set.getRangeStart(i)), static_cast<char32_t>(set.getRangeEnd(i))});
+  }
+  return ranges;
 }
 
 }  // namespace viewkeeper

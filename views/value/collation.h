@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "views/value/type.h"
 
@@ -30,5 +31,14 @@ std::string CollationKey(std::string_view collation, std::string_view text);
 enum class LetterCase : uint8_t { kLower, kUpper, kTitle };
 
 std::string ChangeCase(std::string_view text, LetterCase wanted, std::string_view collation);
+char32_t ChangeCase(char32_t character, bool upper, std::string_view collation);
+
+struct CharacterRange {
+  char32_t first;
+  char32_t last;
+};
+
+// The members of a regular expression's class, such as "alpha". Empty if it is not supported.
+std::vector<CharacterRange> CharacterClass(std::string_view name, std::string_view collation);
 
 }  // namespace viewkeeper

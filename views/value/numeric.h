@@ -72,6 +72,9 @@ Value DivideNumerics(Value left, Value right, Arena& arena);
 Value DivideNumerics(Value left, Value right, int32_t scale, Rounding rounding, Arena& arena);
 int32_t DivisionScale(Value left, Value right);
 Value NumericRemainder(Value left, Value right, Arena& arena);
+// PostgreSQL holds digits in groups of four, and its choices of scale show it. This is the power of 10,000 of the
+// first.
+int32_t NumericWeight(Value number);
 // To `scale` digits after the point, or before it if negative.
 Value RoundNumeric(Value number, int32_t scale, Rounding rounding, Arena& arena);
 

@@ -44,7 +44,6 @@ Integer Quotient(const Integer& dividend, const Integer& divisor, Rounding round
   return quotient;
 }
 
-// PostgreSQL holds digits in groups of four, and its choice of scale shows it.
 struct LeadingGroup {
   int32_t weight = 0;
   int32_t value = 0;
@@ -120,14 +119,13 @@ Value MultiplyNumerics(Value left, Value right, Arena& arena) {
                      kept, arena);
 }
 
+int32_t NumericWeight(Value number) { return FindLeadingGroup(number).weight; }
+
 int32_t DivisionScale(Value left, Value right) {
-  constexpr int32_t kSignificantDigitsMin = 16;
-  constexpr int32_t kChosenScaleMax = 1000;
   const LeadingGroup dividend = FindLeadingGroup(left);
   const LeadingGroup divisor = FindLeadingGroup(right);
   const int32_t weight = dividend.weight - divisor.weight - (dividend.value <= divisor.value ? 1 : 0);
-  return std::min(std::max({kSignificantDigitsMin - 4 * weight, NumericScale(left), NumericScale(right)}),
-                  kChosenScaleMax);
+  return ChooseScale(4 * weight, std::max(NumericScale(left), NumericScale(right)));
 }
 
 Value DivideNumerics(Value left, Value right, Arena& arena) {

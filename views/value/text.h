@@ -43,8 +43,13 @@ void AppendHex(std::string_view bytes, std::string& out);
 int64_t CountCharacters(std::string_view text);
 // At most `count` characters.
 std::string_view FirstCharacters(std::string_view text, int64_t count);
-// Removes the first character. Requires: there is one.
+// These two remove the first character. Requires: there is one.
 char32_t TakeCharacter(std::string_view& text);
+inline std::string_view TakeFirst(std::string_view& text) {
+  const std::string_view first = FirstCharacters(text, 1);
+  text.remove_prefix(first.size());
+  return first;
+}
 void AppendCharacter(char32_t character, std::string& out);
 // Throws unless `bytes` are text.
 void CheckEncoding(std::string_view bytes);

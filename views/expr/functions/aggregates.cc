@@ -170,8 +170,6 @@ struct JsonObject {
   }
 };
 
-void CheckOrdered(std::span<const ExprPtr> args) { RequireOrder(args[0]->type); }
-
 }  // namespace
 
 bool IsAggregate(std::string_view name) {
@@ -193,8 +191,8 @@ Aggregate ResolveAggregate(const Resolver& resolver, std::string_view name, std:
 void AddAggregates(FunctionTable& table) {
   table.AddFor({"int2", "int4", "int8", "float4", "float8", "numeric", "text", "bpchar", "citext", "date", "time",
                 "timestamp", "timestamptz", "interval", "inet", "anyenum", "anyarray"},
-               {Definition("min($) $", Fold<Extreme<-1>>::Make, kMin).Collating().CheckedBy(CheckOrdered),
-                Definition("max($) $", Fold<Extreme<1>>::Make, kMax).Collating().CheckedBy(CheckOrdered)});
+               {Definition("min($) $", Fold<Extreme<-1>>::Make, kMin).Collating().CheckedBy(RequireOrderOfFirst),
+                Definition("max($) $", Fold<Extreme<1>>::Make, kMax).Collating().CheckedBy(RequireOrderOfFirst)});
   table.AddFor({"int2", "int4"}, {{"sum($) int8", Fold<IntegerSum<false>>::Make, kSum}});
   table.AddFor({"int2", "int4", "int8"}, {{"avg($) numeric", Fold<Average<IntegerSum<true>>>::Make, kAverage},
                                           {"bit_and($) $", Fold<Bits<std::bit_and<>, -1>>::Make},

@@ -24,8 +24,6 @@ bool CompareBytes(Text left, Text right) {
   return Test()(left, right);
 }
 
-void CheckOrdered(std::span<const ExprPtr> args) { RequireOrder(args[0]->type); }
-
 template <typename Test>
 void AddComparison(FunctionTable& table, std::string_view name) {
   const auto signature = [&](std::string_view operands) { return fmt::format("{}({}) bool", name, operands); };
@@ -36,8 +34,9 @@ void AddComparison(FunctionTable& table, std::string_view name) {
                {{signature("$, $"), KernelOf<CompareIntegers<Test>>}});
   table.AddFor({"float4", "float8"}, {{signature("$, float4"), KernelOf<CompareValues<Test>>},
                                       {signature("$, float8"), KernelOf<CompareValues<Test>>}});
-  table.AddFor({"numeric", "bpchar", "citext", "bytea", "uuid", "interval", "jsonb", "inet", "anyarray", "record"},
-               {Definition(signature("$, $"), KernelOf<CompareValues<Test>>).Collating().CheckedBy(CheckOrdered)});
+  table.AddFor(
+      {"numeric", "bpchar", "citext", "bytea", "uuid", "interval", "jsonb", "inet", "anyarray", "record"},
+      {Definition(signature("$, $"), KernelOf<CompareValues<Test>>).Collating().CheckedBy(RequireOrderOfFirst)});
   if (name == "=" || name == "<>") {
     table.Add({{signature("text, text"), KernelOf<CompareBytes<Test>>}});
   } else {

@@ -12,9 +12,7 @@ TimeZone ZoneOf(const Call& call, const Type& type) {
   return type.id == TypeId::kTimestampTz ? call.zone() : TimeZone();
 }
 
-Interval Negate(const Interval& interval) {
-  return CheckInterval(-__int128{interval.months}, -__int128{interval.days}, -__int128{interval.micros});
-}
+Interval Negate(const Interval& interval) { return SubtractIntervals({}, interval); }
 
 // The fraction of the months spills into days, and that of the days into time.
 template <typename Scale>
@@ -83,7 +81,7 @@ int64_t Move(const Call& call) {
 // Field by field, borrowing the days of the earlier timestamp's month.
 Interval Age(int64_t left, int64_t right, const Call& call) {
   if (!IsFiniteTime(left) || !IsFiniteTime(right)) Throw(sqlstate::kDatetimeOverflow, "timestamp out of range");
-  if (left < right) return Negate(Age(right, left, call));  // NOLINT(readability-suspicious-call-argument)
+  if (left < right) return Negate(Age(right, left, call));
   const TimeZone zone = ZoneOf(call, call.type(0));
   const int64_t later = zone.ToLocal(left);
   const int64_t earlier = zone.ToLocal(right);
@@ -116,7 +114,7 @@ Value Overlaps(Value start1, Value end1, Value start2, Value end2) {
   arrange(start1, end1);
   arrange(start2, end2);
   if (start1.is_null() || start2.is_null()) return {};
-  if (start1.as_int() > start2.as_int()) return Overlaps(start2, end2, start1, end1);  // NOLINT(*-call-argument)
+  if (start1.as_int() > start2.as_int()) return Overlaps(start2, end2, start1, end1);
   if (end1.is_null()) return {};
   const bool together = start1.as_int() == start2.as_int();
   if (!together && start2.as_int() < end1.as_int()) return Value::Bool(true);
@@ -148,6 +146,11 @@ int64_t AddInterval(int64_t timestamp, const Interval& interval, const TimeZone&
 Interval AddIntervals(const Interval& left, const Interval& right) {
   return CheckInterval(__int128{left.months} + right.months, __int128{left.days} + right.days,
                        __int128{left.micros} + right.micros);
+}
+
+Interval SubtractIntervals(const Interval& left, const Interval& right) {
+  return CheckInterval(__int128{left.months} - right.months, __int128{left.days} - right.days,
+                       __int128{left.micros} - right.micros);
 }
 
 Interval MultiplyInterval(const Interval& interval, double factor) {
@@ -186,8 +189,7 @@ void AddDatetimeArithmetic(FunctionTable& table) {
        [](int64_t time, Interval span) { return AddToClock(time, -(span.micros % kMicrosPerDay)); }},
       {"-(time, time) interval", [](int64_t left, int64_t right) { return Interval{.micros = left - right}; }},
       {"+(interval, interval) interval", KernelOf<AddIntervals>},
-      {"-(interval, interval) interval",
-       [](Interval left, Interval right) { return AddIntervals(left, Negate(right)); }},
+      {"-(interval, interval) interval", KernelOf<SubtractIntervals>},
       {"-(interval) interval", KernelOf<Negate>},
       {"*(interval, float8) interval", KernelOf<MultiplyInterval>},
       {"*(float8, interval) interval", [](double factor, Interval span) { return MultiplyInterval(span, factor); }},

@@ -11,6 +11,7 @@ namespace viewkeeper {
 int64_t AddInterval(int64_t timestamp, const Interval& interval, const TimeZone& zone);
 
 Interval AddIntervals(const Interval& left, const Interval& right);
+Interval SubtractIntervals(const Interval& left, const Interval& right);
 Interval MultiplyInterval(const Interval& interval, double factor);
 Interval DivideInterval(const Interval& interval, double divisor);
 

@@ -9,12 +9,6 @@
 namespace viewkeeper {
 namespace {
 
-Text TakeFirst(Text& text) {
-  const Text first = FirstCharacters(text, 1);
-  text.remove_prefix(first.size());
-  return first;
-}
-
 Text SkipCharacters(Text text, int64_t count) { return text.substr(FirstCharacters(text, count).size()); }
 
 Value Join(Text left, Text right, const Call& call) {
