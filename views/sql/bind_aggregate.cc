@@ -110,6 +110,7 @@ ExprPtr Binder::BindAggregate(const PgQuery__FuncCall& call, Scope& scope) {
   ExprPtr result = NewColumn(bound.aggregate.type, name == "count");
   bound.slot = result->slot;
   owner.aggregates.push_back(std::move(bound));
+  CheckLength(owner.aggregates.size(), "aggregates", site_);
   return result;
 }
 
@@ -123,6 +124,7 @@ ExprPtr Binder::BindGroupingCall(const PgQuery__GroupingFunc& call, Scope& scope
     if (SameExprs(known.args, args)) return columns_[known.slot];
   }
   owner.groupings.push_back({std::move(args), result->slot, site_});
+  CheckLength(owner.groupings.size(), "calls of GROUPING", site_);
   return result;
 }
 

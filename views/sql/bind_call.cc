@@ -127,6 +127,7 @@ ExprPtr Binder::AddSetCall(Source source, const std::vector<std::string>& names,
       if (Reads(Inputs(source), earlier.source)) round = std::max(round, earlier.round + 1);
     }
     known = scope.sets.insert(known, {std::move(source), round, site_});
+    CheckLength(scope.sets.size(), "set-returning calls", site_);
   }
   const std::vector<ExprPtr>& columns = known->source.columns;
   return columns.size() == 1 ? columns[0] : resolver_.Record(columns, names);

@@ -175,6 +175,7 @@ size_t Binder::BindGroupKey(const Node& node, Scope& scope, const Projection& pr
   CheckReadsNoCall(value, scope, At(node), "GROUP BY");
   if (const std::optional<size_t> known = FindKey(keys, *value)) return *known;
   keys.push_back({value, NewColumn(value->type, IsNotNull(*value))->slot});
+  CheckLength(keys.size(), "grouping keys", At(node));
   return keys.size() - 1;
 }
 

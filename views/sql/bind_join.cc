@@ -64,6 +64,7 @@ Joined Binder::BindJoin(const PgQuery__JoinExpr& join, Scope& scope, const Names
   const bool keeps_right = full || join.jointype == PG_ENUM(JOIN_TYPE, JOIN_RIGHT);
   Joined left = BindFromItem(*join.larg, scope, before);
   const Override site(site_, At(LocationOfItem(*join.rarg)));
+  effort_.Spend(before.columns.size() + left.names.columns.size());
   Namespace lateral = before;
   if (!keeps_right) Blaming(site_, [&] { Extend(lateral, left.names); });
   Joined right = BindFromItem(*join.rarg, scope, lateral);

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "views/sql/binder.h"
-#include "views/sql/limits.h"
 #include "views/sql/view_indexes.h"
 
 namespace viewkeeper::sql {
@@ -95,10 +94,7 @@ std::vector<Binder::Target> Binder::BindTargets(Nodes list, Scope& scope) {
       targets.push_back({*target.name != '\0' ? target.name : DefaultColumnName(value),
                          bare ? BindColumn(*value.column_ref, scope) : BindExpr(value, scope), site_});
     }
-    if (targets.size() > kColumnsMax) {
-      site_.Fail(sqlstate::kLimitExceeded, fmt::format("a select list can have at most {} entries", kColumnsMax),
-                 "select fewer columns");
-    }
+    CheckLength(targets.size(), "columns", site_);
   }
   return targets;
 }
@@ -147,6 +143,7 @@ void Binder::BindOrdering(const PgQuery__SelectStmt& select, Scope& scope, Proje
     const Target* target = FindTarget(node, projection.targets, clause);
     return target != nullptr ? target->value : BindExpr(node, scope);
   };
+  CheckLength(select.n_distinct_clause + select.n_sort_clause, "sort keys", site_);
   std::vector<SortKey> distinct;
   for (const Node* node : IsPlainDistinct(select) ? Nodes() : PG_LIST(select, distinct_clause)) {
     ExprPtr value = Comparable(bind(*node, "DISTINCT ON"), At(*node));

@@ -91,6 +91,7 @@ ExprPtr Binder::BindWindowCall(const PgQuery__FuncCall& call, Scope& scope) {
   ExprPtr result = NewColumn(type);
   bound.slot = result->slot;
   known->calls.push_back(std::move(bound));
+  CheckLength(scope.windows.size(), "windows", site_);
   return result;
 }
 

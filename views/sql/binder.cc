@@ -6,6 +6,7 @@
 
 #include "views/expr/evaluate.h"
 #include "views/sql/finish.h"
+#include "views/sql/limits.h"
 #include "views/sql/view_indexes.h"
 
 namespace viewkeeper::sql {
@@ -45,6 +46,12 @@ bool SameKeys(const std::vector<SortKey>& left, const std::vector<SortKey>& righ
   return std::ranges::equal(left, right, [](const SortKey& a, const SortKey& b) {
     return a.order == b.order && SameExpr(*a.value, *b.value);
   });
+}
+
+void CheckLength(size_t length, std::string_view what, const Site& site) {
+  if (length <= kColumnsMax) return;
+  site.Fail(sqlstate::kLimitExceeded, fmt::format("a SELECT can have at most {} {}", kColumnsMax, what),
+            "divide them between two views");
 }
 
 Binder::Binder(Declarations& declarations, Catalog& catalog)

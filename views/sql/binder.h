@@ -262,6 +262,8 @@ ExprPtr Inputs(const Source& source);
 bool HasStage(const Query& query);  // A grouping, a windowing or a pick.
 bool SameExprs(const std::vector<ExprPtr>& left, const std::vector<ExprPtr>& right);
 bool SameKeys(const std::vector<SortKey>& left, const std::vector<SortKey>& right);
+// Throws if a list of keys or calls, whose items are compared with each other, has more than kColumnsMax.
+void CheckLength(size_t length, std::string_view what, const Site& site);
 bool IsWindowFunction(std::string_view name);
 // Checks the use of `*` and WITHIN GROUP, which only some aggregates take.
 void CheckAggregateForm(const PgQuery__FuncCall& call, const std::string& name, const Site& site);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "views/sql/diagnostics.h"
 #include "views/sql/table_ddl.h"
@@ -163,34 +164,38 @@ class StatementReader {
                "declare it before altering it");
   }
 
-  void AddLabel(TypeDetail& type, size_t position, std::string label) const {
-    if (std::ranges::find(type.labels, label) != type.labels.end()) {
-      site_.Fail(kDuplicateObject, fmt::format("enum label '{}' already exists", label), "list each label once");
-    }
-    type.labels.insert(type.labels.begin() + static_cast<ptrdiff_t>(position), std::move(label));
+  [[noreturn]] void RepeatedLabel(std::string_view label) const {
+    site_.Fail(kDuplicateObject, fmt::format("enum label '{}' already exists", label), "list each label once");
   }
 
   void CreateEnum(const PgQuery__CreateEnumStmt& create) {
     auto type = std::make_shared<TypeDetail>();
     type->name = Name::Of(PG_LIST(create, type_name)).DeclaredBy(statement_).ToString();
-    for (const Node* label : PG_LIST(create, vals)) AddLabel(*type, type->labels.size(), WordOf(label));
+    type->labels = Strings(PG_LIST(create, vals));
+    std::set<std::string_view> seen;
+    for (const std::string& label : type->labels) {
+      if (!seen.insert(label).second) RepeatedLabel(label);
+    }
     AddType(PG_LIST(create, type_name)).enumeration = std::move(type);
   }
 
   void AlterEnum(const PgQuery__AlterEnumStmt& alter) {
-    TypeDetail& type = *GetType(PG_LIST(alter, type_name), true).enumeration;
+    std::vector<std::string>& labels = GetType(PG_LIST(alter, type_name), true).enumeration->labels;
     if (*alter.old_val != '\0') RefuseChange(site_, "RENAME VALUE");
-    const auto position = [&](std::string_view label) {
-      return static_cast<size_t>(std::ranges::find(type.labels, label) - type.labels.begin());
-    };
-    if (alter.skip_if_new_val_exists && position(alter.new_val) < type.labels.size()) return;
-    if (*alter.new_val_neighbor == '\0') return AddLabel(type, type.labels.size(), alter.new_val);
-    const size_t neighbor = position(alter.new_val_neighbor);
-    if (neighbor == type.labels.size()) {
-      site_.Fail(sqlstate::kBadParameter, fmt::format("'{}' is not an existing enum label", alter.new_val_neighbor),
-                 Suggest(alter.new_val_neighbor, type.labels, "name a label that the type already has"));
+    if (std::ranges::count(labels, alter.new_val) > 0) {
+      if (alter.skip_if_new_val_exists) return;
+      RepeatedLabel(alter.new_val);
     }
-    AddLabel(type, neighbor + (alter.new_val_is_after ? 1 : 0), alter.new_val);
+    auto position = labels.end();
+    if (*alter.new_val_neighbor != '\0') {
+      position = std::ranges::find(labels, alter.new_val_neighbor);
+      if (position == labels.end()) {
+        site_.Fail(sqlstate::kBadParameter, fmt::format("'{}' is not an existing enum label", alter.new_val_neighbor),
+                   Suggest(alter.new_val_neighbor, labels, "name a label that the type already has"));
+      }
+      if (alter.new_val_is_after) ++position;
+    }
+    labels.emplace(position, alter.new_val);
   }
 
   void Constrain(TypeDecl& domain, const PgQuery__Constraint& constraint) const {

@@ -41,7 +41,7 @@ void AddRetention(const std::string& rule, Binder& binder, Catalog& catalog) {
   });
   if (!bound.ok()) {
     Error error = bound.error();
-    if (error.place.starts_with(kPlace)) error.place = fmt::format("{} \"{}\"", kPlace, rule);
+    if (error.place.empty() || error.place.starts_with(kPlace)) error.place = fmt::format("{} \"{}\"", kPlace, rule);
     Throw(std::move(error));
   }
   if (std::ranges::count(catalog.retention, bound->table, &Retention::table) > 0) {
