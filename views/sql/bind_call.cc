@@ -101,7 +101,7 @@ Source Binder::SetSource(const std::string& name, std::vector<ExprPtr> args, Nod
   std::vector<Field> fields;
   for (const Node* node : definitions) {
     fields.push_back({node->column_def->colname, types_.ResolveColumn(*node->column_def, *site_.statement)});
-    CheckReadable(fields.back().type, At(*node));
+    types_.RequireSupported(fields.back().type, At(*node));
   }
   const auto function =
       std::make_shared<const SetFunction>(ResolveSetFunction(resolver_, name, std::move(args), std::move(fields)));

@@ -9,9 +9,7 @@ namespace viewkeeper::sql {
 ExprPtr Binder::BindCast(const PgQuery__TypeCast& cast, Scope& scope) {
   const PgQuery__TypeName& name = *cast.type_name;
   Type type = types_.Resolve(name, *site_.statement);
-  if (type.id == TypeId::kUnsupported) {
-    At(name.location).Refuse(fmt::format("type {}", type.Name()), types_.SuggestType(type.detail->name));
-  }
+  types_.RequireSupported(type, At(name.location));
   const Override site(site_, cast.arg->node_case == PG_NODE(A_CONST) ? At(*cast.arg) : site_);
   return Blaming(site_, [&] {
     ExprPtr value;

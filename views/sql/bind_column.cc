@@ -155,8 +155,7 @@ ExprPtr Binder::WholeRow(const FromName& item, const Site& site) {
   std::vector<ExprPtr> fields;
   std::vector<std::string> names;
   for (const NamedColumn& column : item.columns) {
-    CheckReadable(column.value->type, site);
-    fields.push_back(Refer(column, site));
+    CheckReadable(fields.emplace_back(Refer(column, site)), site);
     names.push_back(column.name);
   }
   ExprPtr row = resolver_.Record(std::move(fields), names);
@@ -182,7 +181,7 @@ std::vector<ExprPtr> Binder::BindRowItems(const Node& node, Scope& scope) {
   for (const Node* arg : PG_LIST(*node.row_expr, args)) {
     if (const auto expanded = ExpandStar(*arg, scope)) {
       for (const Target& target : *expanded) {
-        CheckReadable(target.value->type, target.site);
+        CheckReadable(target.value, target.site);
         fields.push_back(target.value);
       }
     } else {

@@ -29,7 +29,7 @@ ExprPtr Binder::BindExpr(const Node& node, Scope& scope, Truth truth) {
   return Blaming(site_, [&] {
     const auto level = effort_.Enter();
     ExprPtr expr = BindNode(node, scope, truth);
-    CheckReadable(expr->type, site_);
+    CheckReadable(expr, site_);
     // Comparing or walking an expression takes as long as if its shared parts were written out.
     Effort().Spend(SizeOf(expr));
     return expr;

@@ -111,8 +111,8 @@ std::vector<NamedColumn> Binder::BindUsing(const PgQuery__JoinExpr& join, Joined
        join.is_natural ? CommonNames(left.names, right.names) : Strings(PG_LIST(join, using_clause))) {
     const NamedColumn first = TakeColumn(left.names.columns, name, "left", site_);
     const NamedColumn second = TakeColumn(right.names.columns, name, "right", site_);
-    CheckReadable(first.value->type, site_);
-    CheckReadable(second.value->type, site_);
+    CheckReadable(first.value, site_);
+    CheckReadable(second.value, site_);
     const Type type = resolver_.CommonType("JOIN/USING", {first.value, second.value});
     on.push_back(Operator("=", first.value, second.value));
 

@@ -83,7 +83,7 @@ void Binder::Unify(std::vector<Query>& queries, std::string_view construct) {
     std::vector<ExprPtr> values;
     values.reserve(queries.size());
     for (const Query& query : queries) {
-      CheckReadable(query.outputs[i]->type, site_);
+      CheckReadable(query.outputs[i], site_);
       values.push_back(query.outputs[i]);
     }
     Blaming(site_, [&] {

@@ -142,7 +142,7 @@ BoundQuery Binder::BindBody(InlinedCall& call) {
     if (value == nullptr) value = BindExpr(*parameters[i]->defexpr, scope);
     const Type type = types_.ResolveWithRows(type_name, *site_.statement);
     if (IsPolymorphic(type)) use.Refuse("a polymorphic function", "declare it for the types that it is called with");
-    CheckReadable(type, At(type_name.location));
+    types_.RequireSupported(type, At(type_name.location));
     if (!type.Is(TypeId::kRecord)) value = Blaming(use, [&] { return ConvertDeclared(value, type_name, context); });
     scope.parameters.columns.push_back({parameters[i]->name, value});
   }
@@ -164,7 +164,7 @@ BoundQuery Binder::BindBody(InlinedCall& call) {
 // A function's declaration ignores modifiers, except those of a domain.
 ExprPtr Binder::ConvertDeclared(ExprPtr value, const PgQuery__TypeName& name, CastContext context) {
   const Type type = types_.Resolve(name, *site_.statement);
-  CheckReadable(type, At(name.location));
+  types_.RequireSupported(type, At(name.location));
   const bool domain = types_.FindDomain(name, *site_.statement) != nullptr;
   return CheckDomain(Convert(std::move(value), domain ? type : type.WithoutModifiers(), context), name,
                      *site_.statement);

@@ -28,7 +28,7 @@ Query Binder::BindInnerQuery(const PgQuery__SubLink& link, Scope& scope) {
 ExprPtr Binder::BindSubquery(const PgQuery__SubLink& link, Scope& scope, Truth truth) {
   Query query = BindInnerQuery(link, scope);
   if (link.sub_link_type == PG_LINK(EXISTS)) return Exists(std::move(query), {});
-  for (const ExprPtr& output : query.outputs) CheckReadable(output->type, site_);
+  for (const ExprPtr& output : query.outputs) CheckReadable(output, site_);
   if (link.sub_link_type == PG_LINK(ANY) || link.sub_link_type == PG_LINK(ALL)) {
     return BindQuantified(link, NestOutputs(std::move(query)), scope, truth);
   }

@@ -102,8 +102,7 @@ void Binder::Materialize(Relation& view, const BoundQuery& bound) {
   View result{.name = view.name.name, .select_sql = SelectText(view), .place = site_.Place()};
   for (size_t i = 0; i < bound.names.size(); ++i) {
     const ExprPtr& output = bound.query.outputs[i];
-    const auto reference = references_.find(output.get());
-    CheckReadable(output->type, reference == references_.end() ? site_ : reference->second.site);
+    CheckReadable(output, site_);
     if (output->type.id == TypeId::kRecord && (output->type.detail == nullptr || output->type.detail->name.empty())) {
       site_.Fail(kBadTableDefinition, fmt::format("column {} has pseudo-type {}", bound.names[i], output->type.Name()),
                  "select its fields, or convert it with to_jsonb()");
@@ -208,15 +207,21 @@ ExprPtr Binder::Convert(ExprPtr value, const Type& type, CastContext context) co
   return resolver_.Cast(resolver_.Cast(std::move(value), type, context), type, CastContext::kExplicit);
 }
 
-// A column of such a type may pass through select lists, as with `*`, so long as nothing reads it.
-void Binder::CheckReadable(const Type& type, const Site& site) const {
+// A column of an unsupported type may pass through select lists, as with `*`, so long as nothing reads it.
+void Binder::CheckReadable(const ExprPtr& value, const Site& site) const {
+  const Type& type = value->type;
   if (type.id != TypeId::kUnsupported) return;
   if (const auto cause = unreadable_.find(type.detail); cause != unreadable_.end()) Throw(cause->second);
-  site.Refuse(fmt::format("type {}", type.Name()), "leave the column out, naming the others in place of any *");
+  const auto reference = references_.find(value.get());
+  if (reference == references_.end()) types_.RequireSupported(type, site);
+  reference->second.site.Fail(
+      sqlstate::kNotSupported,
+      fmt::format("column {} has type {}, which is not supported", reference->second.name, type.Name()),
+      types_.SuggestType(type, "leave it out, naming the other columns in place of any *"));
 }
 
 ExprPtr Binder::Comparable(ExprPtr value, const Site& site) const {
-  CheckReadable(value->type, site);
+  CheckReadable(value, site);
   if (HoldsJson(value->type)) {
     site.Fail(kUndefinedFunction,
               fmt::format("could not identify an equality operator for type {}", value->type.Name()),

@@ -91,7 +91,7 @@ class Binder {
   Query NestSlots(Query query);
   ExprPtr Settle(ExprPtr value) const;
   ExprPtr Convert(ExprPtr value, const Type& type, CastContext context) const;
-  void CheckReadable(const Type& type, const Site& site) const;
+  void CheckReadable(const ExprPtr& value, const Site& site) const;
   ExprPtr Comparable(ExprPtr value, const Site& site) const;
   std::optional<int64_t> BindCount(const Node* node, Scope& scope, std::string_view clause);
   Site At(int location) const { return location < 0 ? site_ : Site{site_.statement, location}; }

@@ -27,7 +27,7 @@ size_t Distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string Suggest(std::string_view name, const std::vector<std::string>& candidates, std::string otherwise) {
-  size_t nearest = std::min<size_t>(3, name.size() / 2) + 1;
+  size_t nearest = std::min<size_t>(3, (name.size() + 1) / 3) + 1;
   for (const std::string& candidate : candidates) {
     const std::string last = absl::StrReplaceAll(candidate.substr(candidate.rfind('.') + 1), {{"\"", ""}});
     const size_t distance = Distance(name, last);

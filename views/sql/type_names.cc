@@ -148,11 +148,16 @@ std::string TypeNames::CollationName(const PgQuery__CollateClause& clause, const
   return Collation(Name::Of(PG_LIST(clause, collname)), {&statement, clause.location}, 0);
 }
 
-std::string TypeNames::SuggestType(std::string_view name) const {
+void TypeNames::RequireSupported(const Type& type, const Site& site) const {
+  if (type.id != TypeId::kUnsupported) return;
+  site.Refuse(fmt::format("type {}", type.Name()), SuggestType(type, "docs/views.md lists the types that are"));
+}
+
+std::string TypeNames::SuggestType(const Type& type, std::string otherwise) const {
   std::vector<std::string> names = {"integer", "bigint",    "smallint",    "numeric",  "text", "varchar", "boolean",
                                     "date",    "timestamp", "timestamptz", "interval", "json", "jsonb",   "uuid"};
-  for (const auto& [declared, type] : declarations_.types) names.push_back(declared.ToString());
-  return Suggest(name, names, "docs/views.md lists the types that are");
+  for (const auto& [declared, definition] : declarations_.types) names.push_back(declared.ToString());
+  return Suggest(type.Element().Name(), names, std::move(otherwise));
 }
 
 }  // namespace viewkeeper::sql

@@ -30,8 +30,10 @@ class TypeNames {
   // The resolver's name for the collation, which the DDL may have given another.
   std::string CollationName(const PgQuery__CollateClause& clause, const Statement& statement) const;
 
-  // The hint for a name that Resolve() does not know.
-  std::string SuggestType(std::string_view name) const;
+  // Throws if Resolve() did not know the type.
+  void RequireSupported(const Type& type, const Site& site) const;
+  // The hint for such a type.
+  std::string SuggestType(const Type& type, std::string otherwise) const;
 
  private:
   Type Resolve(const PgQuery__TypeName& name, const Statement& statement, size_t depth) const;
