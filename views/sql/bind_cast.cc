@@ -1,6 +1,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
+#include <algorithm>
+
 #include "views/sql/accessors.h"
 #include "views/sql/binder.h"
 
@@ -45,7 +47,8 @@ ExprPtr Binder::BindInterval(const PgQuery__TypeCast& cast, std::string_view uni
   const std::string text = WordOf(cast.arg);
   if (double number = 0; absl::SimpleAtod(text, &number)) {
     value = MakeLiteral(fmt::format("{} {}", text, unit));
-  } else if (!value->type.Is(TypeId::kInterval) && (text.empty() || !absl::ascii_isalpha(text.back()))) {
+  } else if (!value->type.Is(TypeId::kInterval) && std::ranges::count(text, ':') != 2 &&
+             (text.empty() || !absl::ascii_isalpha(text.back()))) {
     // The unit would change how the last number is read.
     site_.Refuse("this interval with a unit after it", "name the units inside the quotes, as in '1 hour 30 minutes'");
   }

@@ -97,7 +97,7 @@ constexpr Case kQueries[] = {
     {"SELECT to_jsonb(p) FROM places p", "0A000 s.sql:2:17: column p.at has type point, which is not supported",
      "leave it out, naming the other columns in place of any *"},
     {"SELECT x FROM places",
-     "0A000 tables.sql:7:82: generated column x cannot be computed: column places.at has type point, which is not "
+     "0A000 tables.sql:7:82: generated column x cannot be computed: column at has type point, which is not "
      "supported",
      "leave it out, naming the other columns in place of any *"},
     {"SELECT opaque()", "0A000 s.sql:2:8: function opaque, which is written in plpgsql, is not supported",
