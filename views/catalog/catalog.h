@@ -81,6 +81,10 @@ struct Catalog {
   std::vector<std::string> notes;    // Things passed over that a user may have expected to matter, with their places.
   std::vector<Retention> retention;  // At most one for each table.
   Conventions conventions;
+
+  // The table's foreign keys that lead, without a circle, to a table with a retention predicate. A row is retained only
+  // while the rows that these refer to are.
+  std::vector<const ForeignKey*> RetentionKeys(uint32_t table) const;
 };
 
 }  // namespace viewkeeper

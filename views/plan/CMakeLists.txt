@@ -1,1 +1,1 @@
-viewkeeper_library(plan DEPS catalog)
+viewkeeper_library(plan DEPS catalog USES absl::strings)
