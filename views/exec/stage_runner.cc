@@ -1,0 +1,72 @@
+#include "views/exec/stage_runner.h"
+
+#include "views/value/array.h"
+
+namespace viewkeeper {
+
+StageRunner::StageRunner(Database& database, const StagePlan& stage)
+    : stage_(stage),
+      frame_(stage.slot_count),
+      machine_{database, {{arena_, database.plan().catalog.conventions, frame_.data(), this}}},
+      root_(machine_, stage.block),
+      row_(stage.block.outputs.size()) {
+  for (const Block& subplan : stage.subplans) subplans_.emplace_back(machine_, subplan);
+}
+
+int64_t StageRunner::Run(RowView key, int64_t now, RowList& rows) {
+  arena_.Reset();
+  rows.Clear();
+  machine_.context.now = Value::Int(now);
+  machine_.context.wake_at = kNever;
+  for (size_t i = 0; i < key.size(); ++i) frame_[stage_.key[i]->slot] = key[i];
+  const std::optional<Error> error = SqlErrorOf([&] {
+    root_.Run([&] {
+      AddRow(rows);
+      return true;
+    });
+  });
+  if (error) AddFailure(key, *error, rows);
+  return machine_.context.wake_at;
+}
+
+void StageRunner::AddRow(RowList& rows) {
+  for (size_t i = 0; i < row_.size(); ++i) {
+    if (const auto error = SqlErrorOf([&] { row_[i] = machine_(stage_.block.outputs[i]); }))
+      row_[i] = Value::Failed(*error, arena_);
+  }
+  rows.Add(row_, false);
+}
+
+// The row keeps the key's values where the output has them, and has the error once more at its end.
+void StageRunner::AddFailure(RowView key, const Error& error, RowList& rows) {
+  const Value failure = Value::Failed(error, arena_);
+  std::vector<Value> row(row_.size() + 1, failure);
+  if (const auto& columns = machine_.database.plan().relations[stage_.output].group) {
+    for (size_t i = 0; i < key.size(); ++i) row[(*columns)[i]] = key[i];
+  }
+  rows.Clear();
+  rows.Add(row, true);
+}
+
+Value StageRunner::Run(const Expr& subquery) {
+  BlockRunner& runner = subplans_[subquery.subplan];
+  if (subquery.kind == Expr::Kind::kExists) return Value::Bool(!runner.Run([] { return false; }));
+  const ExprPtr& output = runner.block().outputs[0];
+  if (subquery.kind == Expr::Kind::kArray) {
+    std::vector<Value> elements;
+    runner.Run([&] {
+      elements.push_back(machine_(output));
+      return true;
+    });
+    return MakeArray(elements, arena_);
+  }
+  std::optional<Value> result;
+  runner.Run([&] {
+    if (result) Throw(sqlstate::kCardinality, "more than one row returned by a subquery used as an expression");
+    result = machine_(output);
+    return true;
+  });
+  return result.value_or(Value());
+}
+
+}  // namespace viewkeeper
