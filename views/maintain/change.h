@@ -38,6 +38,7 @@ struct ChangeHeader {
   bool ends_snapshot = false;      // source.snapshot is "last".
   bool changes_key = false;        // The delete or the insert of a key change, or one that cannot be told from it.
   uint32_t origin = 0;             // From ChangeBatch::AddOrigin().
+  uint32_t table_part = 0;         // A hash, never 0, of the name of the table's partition that the event names.
   int64_t offset = kNoOffset;
   int64_t sent_ns = 0;  // The envelope's own time.
   SourcePosition position;
@@ -50,6 +51,13 @@ struct PartitionProgress {
   int64_t next_offset = 0;        // The first record not yet applied.
   uint64_t last_record_hash = 0;  // Of the record before it, to notice a re-created topic. 0 if unknown.
   int64_t source_time_us = 0;     // The latest source time seen in it. 0 if none.
+  // If Kafka had dropped records before they were first read: the wall clock, in µs from 1970, when that was noticed.
+  int64_t trimmed_before_us = 0;
+};
+
+struct ApplyCounts {
+  uint64_t applied = 0;
+  uint64_t repeats = 0;  // Dropped, because the row already has this change or a newer one.
 };
 
 // Decoded changes on their way to the engine, in the order of each partition. Built on any one thread.

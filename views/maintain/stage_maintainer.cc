@@ -1,0 +1,126 @@
+#include "views/maintain/stage_maintainer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "views/value/row_codec.h"
+
+namespace viewkeeper {
+namespace {
+
+bool AnyIsComputed(const std::vector<ExprPtr>& values) {
+  return std::ranges::any_of(values, [](const ExprPtr& value) { return value->kind != Expr::Kind::kColumn; });
+}
+
+}  // namespace
+
+StageMaintainer::Trigger::Trigger(StageMaintainer& owner, const TriggerPlan& plan)
+    : plan(plan),
+      hops(owner.workshop_.pending_bytes),
+      owner_(owner),
+      evaluate_(owner.workshop_.database.plan().catalog.conventions),
+      computes_keys_(AnyIsComputed(plan.found_by) || AnyIsComputed(plan.joined_by)) {
+  owner.workshop_.database.relation(plan.relation)
+      .Subscribe(Relation::Audience::kVisibleRows, *this, plan.columns_read);
+}
+
+void StageMaintainer::Trigger::OnChange(const RowImage* before, const RowImage* after) {
+  if (before != nullptr) Touch(*before, false);
+  if (after != nullptr) Touch(*after, true);
+}
+
+void StageMaintainer::Trigger::OnReached(const RowRef& row) { Touch(Decode(row, row_), std::nullopt); }
+
+std::optional<Error> StageMaintainer::Trigger::ErrorIn(const std::vector<ExprPtr>& values) {
+  return SqlErrorOf([&] {
+    for (const ExprPtr& value : values) evaluate_(value);
+  });
+}
+
+// `adding` is absent for a row that neither came nor went.
+void StageMaintainer::Trigger::Touch(const RowImage& row, std::optional<bool> adding) {
+  if (row.failed) {
+    if (adding) owner_.publisher_.CountUnplaced(row.values.back(), *adding);
+    return;
+  }
+  evaluate_.Use(row.values);
+  if (evaluate_.RulesOut(plan.filter)) return;
+  if (!computes_keys_ && !row.has_error) return Follow();
+  std::optional<Error> error = ErrorIn(plan.found_by);
+  // Look-ups do find this row, so keys that cannot be named from it meet its error.
+  if (!error && (error = ErrorIn(plan.joined_by)))
+    owner_.everything_ |= adding.has_value() || &owner_.triggers_[owner_.stage_.anchor] != this;
+  if (!error) return Follow();
+  if (adding) owner_.publisher_.CountUnplaced(Value::Failed(*error, evaluate_.context().arena), *adding);
+}
+
+void StageMaintainer::Trigger::Follow() {
+  if (plan.target == TriggerPlan::Target::kEverything) return owner_.TouchEverything();
+  key_.clear();
+  start_.clear();
+  for (const KeyPart& part : plan.start) {
+    const Value value = start_.emplace_back(evaluate_(part.value));
+    if (value.is_null() && !part.null_matches) return;
+    AppendKey(part.value->type, value, key_);
+  }
+  if (plan.target == TriggerPlan::Target::kHop) return hops.Add(key_);
+  owner_.keys_.Add(key_, [&]() -> std::string_view {
+    payload_.clear();
+    AppendRow(start_, payload_);
+    return payload_;
+  });
+}
+
+StageMaintainer::StageMaintainer(Workshop& workshop, const StagePlan& stage, uint32_t timer_owner,
+                                 ViewPublisher& publisher)
+    : workshop_(workshop),
+      stage_(stage),
+      timer_owner_(timer_owner),
+      publisher_(publisher),
+      feeds_publisher_(publisher.shares_groups() &&
+                       stage.output == workshop.database.plan().views[stage.view].relation),
+      runner_(workshop.database, stage),
+      keys_(workshop.pending_bytes) {
+  for (const TriggerPlan& trigger : stage.triggers) triggers_.emplace_back(*this, trigger);
+}
+
+void StageMaintainer::Run(absl::FunctionRef<void()> make_room) {
+  for (auto trigger = triggers_.rbegin(); trigger != triggers_.rend(); ++trigger) {
+    if (!trigger->hops.empty()) Drain(*trigger, make_room);
+  }
+  if (std::exchange(everything_, false)) {
+    stage_.key.empty() ? keys_.Add({}) : Reach(triggers_[stage_.anchor], {}, {}, make_room);
+  }
+  Recompute(make_room);
+}
+
+// Hands the rows that `key` finds to `trigger`. A million of them are worked off as they come.
+void StageMaintainer::Reach(Trigger& trigger, Path path, std::string_view key, absl::FunctionRef<void()> make_room) {
+  const auto between = [&] {
+    if (std::max(trigger.hops.bytes(), keys_.bytes()) > workshop_.pending_bytes_max / 2) Drain(trigger, make_room);
+  };
+  workshop_.database.ScanInPages(
+      trigger.plan.relation, path, key, false, [&](const RowRef& row) { trigger.OnReached(row); }, between);
+}
+
+void StageMaintainer::Drain(Trigger& trigger, absl::FunctionRef<void()> make_room) {
+  if (trigger.plan.target != TriggerPlan::Target::kHop) return Recompute(make_room);
+  trigger.hops.Drain(
+      [&](const KeySet::Item& hop) { Reach(triggers_[trigger.plan.next], trigger.plan.path, hop.key, make_room); });
+}
+
+void StageMaintainer::Recompute(absl::FunctionRef<void()> make_room) {
+  StageRows& output = workshop_.database.stage_rows(stage_.output);
+  keys_.Drain([&](const KeySet::Item& item) {
+    DecodeRow(item.payload, key_values_);
+    workshop_.timers.Set(runner_.Run(key_values_, workshop_.now, rows_), timer_owner_, item.key, item.payload);
+    ++workshop_.keys_recomputed;
+    const std::string_view group_key =
+        stage_.group_prefix.empty() ? item.key : group_key_.assign(stage_.group_prefix).append(item.key);
+    if (output.Replace(group_key, rows_) && feeds_publisher_) publisher_.OnReplace(group_key, output.old_rows(), rows_);
+    workshop_.database.cache().Relieve();
+    if (workshop_.IsCrowded()) make_room();
+  });
+}
+
+}  // namespace viewkeeper

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "views/maintain/retainer.h"
+#include "views/maintain/stage_maintainer.h"
+
+namespace viewkeeper {
+
+// Brings everything that follows from the tables and the clock up to date. Storage faults are thrown.
+class ViewMaintainer {
+ public:
+  // `counts` has an entry for each view. `now` is the view clock as last committed, a timestamptz.
+  ViewMaintainer(Database& database, const MemoryBudget& budget, std::vector<ViewCounts>& counts, int64_t now);
+
+  // For a new store, in which even empty tables give some views a row.
+  void TouchEverything();
+
+  void SetClock(int64_t now);
+  int64_t now() const { return workshop_.now; }
+
+  // May be called between any two changes: each state of the tables is one that the views can follow.
+  void CatchUp();
+  // Catches up early if too many keys wait, and keeps the cache within its budget.
+  void Relieve() {
+    if (workshop_.IsCrowded()) CatchUp();
+    workshop_.database.cache().Relieve();
+  }
+
+  Retainer& retainer() { return retainer_; }
+  Timers& timers() { return timers_; }
+  const Timers& timers() const { return timers_; }
+  const Workshop& workshop() const { return workshop_; }
+
+ private:
+  void RunFrom(size_t first_stage);
+
+  Timers timers_;
+  Workshop workshop_;
+  Retainer retainer_;
+  std::deque<ViewPublisher> publishers_;
+  std::deque<StageMaintainer> stages_;
+};
+
+}  // namespace viewkeeper
