@@ -18,11 +18,7 @@ namespace viewkeeper {
 struct EngineOptions {
   MemoryBudget budget;
   bool assume_complete = false;
-};
-
-struct ApplyCounts {
-  uint64_t applied = 0;
-  uint64_t repeats = 0;  // Dropped, because the row already has this change or a newer one.
+  int64_t clock_us = 0;  // From 1970: what a new store's view clock starts at.
 };
 
 // Keeps a schema's views in a store. It has no threads and no clock. One thread writes; Read(), status() and
@@ -39,15 +35,22 @@ class Engine {
   // Whether the open transaction has grown to the size at which committing is cheaper than going on.
   bool ShouldCommit() const;
 
-  // Whether a snapshot's last row has been applied and Settle() has not been called since.
+  // Whether Settle() has work: a snapshot's last row has been applied, or retention has hidden rows.
   bool AwaitsSettling() const;
 
   // States that every partition has been applied up to an end that was observed after the last snapshot row was read.
-  // Only then can a finished snapshot remove the rows that it lacks, and the store count as complete.
+  // Only then can a finished snapshot remove the rows that it lacks, the store count as complete, and hidden rows be
+  // dropped for good.
   Status Settle();
 
   // Records StoreStatus::frontier_us with the next commit. It never moves back.
   void AdvanceFrontier(int64_t source_time_us);
+
+  // Moves the view clock, in µs from 1970. Moving it back recomputes every view that reads it.
+  Status SetClock(int64_t time_us);
+  int64_t clock_us() const;
+  // When the clock alone may next change something.
+  std::optional<int64_t> next_timer_us() const;
 
   // Brings the views up to date and publishes rows, views, indexes and offsets together. Writes nothing if nothing
   // changed.
@@ -61,6 +64,9 @@ class Engine {
   // The loader's own note of how far it is, stored with the next commit. Absent unless a load is unfinished.
   void SetLoadBookmark(std::string bookmark);
   std::optional<std::string> load_bookmark() const;
+
+  // The work done since opening. Writer thread only.
+  uint64_t keys_recomputed() const;
 
   // The last commit.
   Result<ViewReader> Read() const;

@@ -1,0 +1,213 @@
+#include "views/engine/engine.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "views/engine/stored_catalog.h"
+#include "views/maintain/completeness.h"
+#include "views/maintain/meta.h"
+#include "views/maintain/table_maintainer.h"
+#include "views/value/datetime.h"
+
+namespace viewkeeper {
+namespace {
+
+std::vector<MirrorTable> MirrorTablesOf(const Plan& plan) {
+  std::vector<MirrorTable> tables;
+  for (const ViewPlan& planned : plan.views) {
+    const View& view = plan.ViewOf(planned);
+    MirrorTable& table = tables.emplace_back(MirrorTable{view.name, view.columns, planned.key, planned.key_not_null});
+    for (const ViewIndex& index : view.indexes) {
+      table.indexes.emplace_back();
+      for (const auto& [column, order] : index.columns) table.indexes.back().emplace_back(column, order);
+    }
+  }
+  return tables;
+}
+
+// Checks the catalog of a store that has one, and writes that of a new one.
+StoredStatus Adopt(Store& store, const StoredCatalog& catalog, bool& is_new) {
+  const std::optional<StoredCatalog> stored = StoredCatalog::Read(store.writer_view());
+  is_new = !stored;
+  if (is_new) {
+    catalog.Write(store);
+    return {.counts = std::vector<ViewCounts>(catalog.views.size())};
+  }
+  stored->RequireSameAs(catalog);
+  return StoredStatus::Read(store.writer_view());
+}
+
+}  // namespace
+
+class Engine::Impl {
+ public:
+  Impl(Schema schema, std::unique_ptr<Store> store, EngineOptions options)
+      : schema(std::move(schema)),
+        store(std::move(store)),
+        options(options),
+        catalog(std::make_shared<const StoredCatalog>(StoredCatalog::Of(this->schema.plan()))),
+        state(Adopt(*this->store, *catalog, is_new)),
+        database(this->schema.plan(), *this->store, options.budget),
+        views(database, options.budget, state.counts, state.clock),
+        tables(database, views) {
+    const Plan& plan = this->schema.plan();
+    if (ViewMirror* mirror = this->store->mirror())
+      mirror->Declare(MirrorTablesOf(plan), plan.catalog.conventions).OrThrow();
+    if (is_new) {
+      views.SetClock(options.clock_us - kMicros1970To2000);
+      views.TouchEverything();
+    }
+    Commit();
+  }
+
+  // Runs a write, unless an earlier one has failed.
+  Status Guarded(absl::FunctionRef<void()> write) {
+    if (failure.ok()) failure = Catch(write);
+    return failure;
+  }
+
+  void NoteProgress(const PartitionProgress& progress) {
+    const auto known = std::ranges::find_if(state.partitions, [&](const PartitionProgress& other) {
+      return other.partition == progress.partition && other.topic == progress.topic;
+    });
+    if (known != state.partitions.end()) {
+      *known = progress;
+      return;
+    }
+    state.partitions.push_back(progress);
+    SourceLedger& ledger = tables.ledger();
+    if (progress.trimmed_before_us != 0) {
+      ledger.partitions[ledger.PartitionId(progress.topic, progress.partition)].lost_before_us =
+          progress.trimmed_before_us;
+      ledger.dirty = true;
+    }
+  }
+
+  void Commit() {
+    tables.Tidy(state.frontier_us);
+    views.CatchUp();
+    SourceLedger& ledger = tables.ledger();
+    if (ledger.dirty || committed_state.empty()) {
+      state.incomplete =
+          options.assume_complete && !ledger.load ? std::nullopt : WhyIncomplete(ledger, schema.tables());
+      state.changes_waiting = 0;
+      for (const SourceLedger::Table& table : ledger.tables) state.changes_waiting += table.parked;
+    }
+    const bool has_writes = ledger.dirty || database.cache().has_writes() || views.timers().has_writes();
+    if (!has_writes && state.Packed() == committed_state) return;
+    state.clock = views.now();
+    committed_state = state.Packed();
+    ledger.WriteIfDirty(*store);
+    store->Put(MetaKey(Meta::kStatus), committed_state).OrThrow();
+    database.cache().Commit();
+    views.timers().NoteCommit();
+    auto described = std::make_shared<const StoreStatus>(state.Describe(*catalog));
+    const std::lock_guard lock(status_mutex);
+    status = std::move(described);
+  }
+
+  const Schema schema;
+  const std::unique_ptr<Store> store;
+  const EngineOptions options;
+  const std::shared_ptr<const StoredCatalog> catalog;
+  bool is_new = false;
+  StoredStatus state;
+  std::string committed_state;
+  Database database;
+  ViewMaintainer views;
+  TableMaintainer tables;
+  Status failure;
+  std::mutex status_mutex;
+  std::shared_ptr<const StoreStatus> status;
+};
+
+Result<std::unique_ptr<Engine>> Engine::Open(Schema schema, std::unique_ptr<Store> store, EngineOptions options) {
+  return Catch([&] {
+    return std::unique_ptr<Engine>(new Engine(std::make_unique<Impl>(std::move(schema), std::move(store), options)));
+  });
+}
+
+Engine::Engine(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+Engine::~Engine() = default;
+
+Result<ApplyCounts> Engine::Apply(const ChangeBatch& batch) {
+  ApplyCounts counts;
+  RETURN_IF_ERROR(impl_->Guarded([&] {
+    for (const PartitionProgress& progress : batch.progress()) impl_->NoteProgress(progress);
+    counts = impl_->tables.Apply(batch);
+  }));
+  return counts;
+}
+
+bool Engine::ShouldCommit() const {
+  return impl_->database.cache().IsFull() || impl_->views.workshop().IsNearlyCrowded();
+}
+
+bool Engine::AwaitsSettling() const {
+  return impl_->tables.ledger().unsettled || impl_->views.retainer().has_rows_to_purge();
+}
+
+Status Engine::Settle() {
+  return impl_->Guarded([&] {
+    impl_->tables.Settle();
+    impl_->views.CatchUp();
+    impl_->views.retainer().Purge();
+    impl_->state.has_caught_up = true;
+  });
+}
+
+void Engine::AdvanceFrontier(int64_t source_time_us) {
+  impl_->state.frontier_us = std::max(impl_->state.frontier_us, source_time_us);
+}
+
+Status Engine::SetClock(int64_t time_us) {
+  return impl_->Guarded([&] { impl_->views.SetClock(time_us - kMicros1970To2000); });
+}
+
+int64_t Engine::clock_us() const { return impl_->views.now() + kMicros1970To2000; }
+
+std::optional<int64_t> Engine::next_timer_us() const {
+  const int64_t due = impl_->views.timers().next_due();
+  return due == kNever ? std::nullopt : std::optional(due + kMicros1970To2000);
+}
+
+Status Engine::Commit() {
+  return impl_->Guarded([&] { impl_->Commit(); });
+}
+
+Status Engine::BeginLoad(const SourceSnapshot& snapshot, bool resume) {
+  return impl_->Guarded([&] { impl_->tables.BeginLoad(snapshot, resume); });
+}
+
+Status Engine::FinishLoad() {
+  return impl_->Guarded([&] { impl_->tables.FinishLoad(); });
+}
+
+void Engine::SetLoadBookmark(std::string bookmark) {
+  SourceLedger& ledger = impl_->tables.ledger();
+  ledger.load.value().bookmark = std::move(bookmark);
+  ledger.dirty = true;
+}
+
+std::optional<std::string> Engine::load_bookmark() const {
+  const std::optional<SourceLedger::Load>& load = impl_->tables.ledger().load;
+  return load && !load->bookmark.empty() ? std::optional(load->bookmark) : std::nullopt;
+}
+
+uint64_t Engine::keys_recomputed() const { return impl_->views.workshop().keys_recomputed; }
+
+Result<ViewReader> Engine::Read() const {
+  return Catch([&] { return ViewReader(impl_->store->Snapshot().OrThrow(), impl_->catalog); });
+}
+
+std::shared_ptr<const StoreStatus> Engine::status() const {
+  const std::lock_guard lock(impl_->status_mutex);
+  return impl_->status;
+}
+
+uint64_t Engine::SizeOnDisk() const { return impl_->store->SizeOnDisk(); }
+
+const Schema& Engine::schema() const { return impl_->schema; }
+
+}  // namespace viewkeeper

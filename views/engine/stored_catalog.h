@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "views/engine/view_reader.h"
+#include "views/maintain/view_format.h"
+#include "views/plan/plan.h"
+
+namespace viewkeeper {
+
+// Raised whenever stored bytes change their meaning.
+inline constexpr int64_t kStoreFormat = 1;
+
+// What a store says of itself: enough to read its views with no schema file, and to tell whether a plan fits it.
+struct StoredCatalog {
+  struct ViewPlace {
+    SpaceId rows = 0;
+    SpaceId errors = 0;
+    std::vector<SpaceId> indexes;
+    std::vector<uint32_t> upstream;
+    std::string fingerprint;
+  };
+
+  Conventions conventions;
+  std::vector<ViewInfo> views;
+  std::vector<ViewPlace> places;     // For each view.
+  std::vector<RelationPlan> tables;  // So that a release which plans otherwise can still find their rows.
+  std::string tables_fingerprint;
+
+  static StoredCatalog Of(const Plan& plan);
+  // Absent for an empty store. Throws storage faults, and refuses a newer format.
+  static std::optional<StoredCatalog> Read(StoreReader& store);
+  void Write(Store& store) const;
+
+  // Throws, with the first difference, unless a store with this catalog can go on under `wanted`.
+  void RequireSameAs(const StoredCatalog& wanted) const;
+};
+
+// What changes with each commit.
+struct StoredStatus {
+  std::vector<PartitionProgress> partitions;
+  std::vector<ViewCounts> counts;
+  int64_t frontier_us = 0;
+  int64_t clock = 0;  // A timestamptz.
+  bool has_caught_up = false;
+  std::optional<Error> incomplete;
+  int64_t changes_waiting = 0;
+
+  static StoredStatus Read(StoreReader& store);
+  std::string Packed() const;
+  StoreStatus Describe(const StoredCatalog& catalog) const;
+};
+
+}  // namespace viewkeeper

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "views/engine/read_path.h"
+
+namespace viewkeeper {
+
+// Reads one view's stored groups. Storage faults are thrown.
+class ViewScan {
+ public:
+  using ErrorVisitor = absl::FunctionRef<void(const Error&)>;
+
+  ViewScan(StoreReader& store, const StoredCatalog& catalog, size_t view);
+
+  // The errors that belong to no known key, of this view and of those that it reads.
+  void VisitUnplacedErrors(ErrorVisitor visit);
+
+  // Throws the key's error, if it has one.
+  bool Get(RowView key, ViewReader::RowVisitor visit);
+
+  RowPage List(const RowRequest& request, ViewReader::RowVisitor visit, ErrorVisitor visit_error);
+
+ private:
+  // Visits the rows of a group that the filters let through, or else its error. `visit` returns false to stop.
+  bool VisitGroup(std::string_view store_key, std::string_view stored, const std::vector<RowFilter>& filters,
+                  absl::FunctionRef<bool(RowView)> visit, ErrorVisitor visit_error);
+  const std::string& LoadGroup(std::string_view view_key);
+  Error ErrorOf(RowView row, uint64_t copies) const;
+
+  StoreReader& store_;
+  const StoredCatalog& catalog_;
+  uint32_t id_;
+  const ViewInfo& view_;
+  const StoredCatalog::ViewPlace& place_;
+  std::string store_key_;
+  std::string stored_;
+  std::string row_;
+  std::vector<Value> values_;
+};
+
+}  // namespace viewkeeper
