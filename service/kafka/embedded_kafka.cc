@@ -11,7 +11,7 @@ namespace viewkeeper {
 namespace {
 
 constexpr int32_t kBrokerId = 1;
-constexpr int kFlushTimeoutMs = 30000;
+constexpr int kTimeoutMs = 30000;
 
 Status Check(rd_kafka_resp_err_t code) {
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return {};
@@ -46,7 +46,12 @@ Result<std::unique_ptr<EmbeddedKafka>> EmbeddedKafka::Start() {
 std::string EmbeddedKafka::address() const { return rd_kafka_mock_cluster_bootstraps(handles_->cluster); }
 
 Status EmbeddedKafka::CreateTopic(const std::string& topic, int32_t partitions) {
-  return Check(rd_kafka_mock_topic_create(handles_->cluster, topic.c_str(), partitions, 1));
+  RETURN_IF_ERROR(Check(rd_kafka_mock_topic_create(handles_->cluster, topic.c_str(), partitions, 1)));
+  // Or the producer would learn of the topic only at its next look, a second later.
+  const rd_kafka_metadata_t* metadata = nullptr;
+  RETURN_IF_ERROR(Check(rd_kafka_metadata(handles_->producer.get(), 1, nullptr, &metadata, kTimeoutMs)));
+  rd_kafka_metadata_destroy(metadata);
+  return {};
 }
 
 Status EmbeddedKafka::Produce(const std::string& topic, int32_t partition, std::string_view key,
@@ -68,7 +73,7 @@ Status EmbeddedKafka::Produce(const std::string& topic, int32_t partition, std::
   return Check(rd_kafka_error_code(error.get()));
 }
 
-Status EmbeddedKafka::Flush() { return Check(rd_kafka_flush(handles_->producer.get(), kFlushTimeoutMs)); }
+Status EmbeddedKafka::Flush() { return Check(rd_kafka_flush(handles_->producer.get(), kTimeoutMs)); }
 
 Status EmbeddedKafka::SetBrokerUp(bool is_up) {
   return Check((is_up ? rd_kafka_mock_broker_set_up : rd_kafka_mock_broker_set_down)(handles_->cluster, kBrokerId));

@@ -1,0 +1,1 @@
+viewkeeper_test(http DEPS http)
