@@ -101,7 +101,7 @@ std::optional<Text> ConstantText(const ExprPtr& arg) {
 
 FunctionTable::FunctionTable() {
   for (const Family& family : kFamilies) {
-    family_ = family.title;
+    if (families_.empty() || families_.back() != family.title) families_.push_back(family.title);
     family.add(*this);
   }
 }
@@ -133,7 +133,7 @@ void FunctionTable::AddOne(std::string_view signature, const Definition& definit
   const size_t open = signature.find('(');
   const size_t close = signature.find(')');
   const std::string_view parameters = signature.substr(open + 1, close - open - 1);
-  Overload overload{.family = family_,
+  Overload overload{.family = families_.back(),
                     .parameters = ParseParameters(parameters.substr(0, parameters.find("..."))),
                     .variadic = parameters.ends_with("..."),
                     .results = ParseParameters(signature.substr(close + 2)),

@@ -85,6 +85,7 @@ class FunctionTable {
   static const FunctionTable& Get();
 
   const Overloads& all() const { return overloads_; }
+  std::span<const std::string_view> families() const { return families_; }
   std::span<const Overload> Find(std::string_view name) const;
 
   // For the families, while the table is built.
@@ -97,7 +98,7 @@ class FunctionTable {
   void AddOne(std::string_view signature, const Definition& definition);
 
   Overloads overloads_;
-  std::string_view family_;
+  std::vector<std::string_view> families_;
 };
 
 // For a Definition's check: the text of an argument, if it is a constant other than NULL.

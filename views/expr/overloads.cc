@@ -209,13 +209,19 @@ std::string MissingHint(std::string_view name) {
 // Whether a kernel that takes `to` can read a `from` as it is.
 bool IsHeldAlike(const Type& from, const Type& to) { return from.Is(kVarchar) && to.Is(kText); }
 
-// Leaves out the casts that pg_dump puts around a varchar, so that comparisons are of bare columns.
+bool IsComparison(std::string_view name) {
+  return name == "=" || name == "<>" || name == "<" || name == "<=" || name == ">" || name == ">=";
+}
+
+// Leaves out a cast that widens an integer, or that pg_dump put around a varchar, so that an index can be used.
+ExprPtr Bare(ExprPtr arg) {
+  if (arg->kind != Expr::Kind::kCall || arg->function->name != "cast" || arg->function->kernel != Unchanged) return arg;
+  const Type& inner = arg->args[0]->type;
+  const bool alike = IsHeldAlike(inner, arg->type) || (inner.IsInteger() && arg->type.IsInteger());
+  return alike && CollationOf(inner) == CollationOf(arg->type) ? arg->args[0] : arg;
+}
+
 ExprPtr Convert(const Resolver& resolver, ExprPtr arg, const Type& type) {
-  if (arg->kind == Expr::Kind::kCall && arg->function->name == "cast" && arg->function->kernel == Unchanged) {
-    const Type& inner = arg->args[0]->type;
-    const bool alike = IsHeldAlike(inner, type) || (inner.IsInteger() && type.IsInteger());
-    if (alike && CollationOf(inner) == CollationOf(arg->type)) return arg->args[0];
-  }
   if (SameBaseType(arg->type, type) || IsHeldAlike(arg->type, type)) return arg;
   return resolver.Cast(std::move(arg), type, CastContext::kImplicit);
 }
@@ -290,6 +296,7 @@ BoundCall BindCall(const Resolver& resolver, std::string_view name, std::vector<
       args.push_back(MakeConstant({}, Value::Bytes(overload.parameters[i].fallback.value_or(""))));
     }
     args[i] = Convert(resolver, std::move(args[i]), choice.parameters[i]);
+    if (IsComparison(name)) args[i] = Bare(std::move(args[i]));
     if (args[i]->kind == Expr::Kind::kConstant || (i == 0 && overload.definition.collates)) {
       args[i] = WithCollation(resolver, std::move(args[i]), collation);
     }

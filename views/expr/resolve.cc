@@ -78,6 +78,10 @@ ExprPtr AsIndex(const Resolver& resolver, ExprPtr index) {
   return resolver.Cast(std::move(index), Type::Of(kInt4), CastContext::kAssignment);
 }
 
+bool IsBareNull(const Expr& expr) {
+  return expr.type.Is(kUnknown) && expr.kind == Expr::Kind::kConstant && expr.constant.is_null();
+}
+
 ExprPtr SettleLiteral(const Resolver& resolver, ExprPtr value) {
   return value->type.Is(kUnknown) ? resolver.Cast(std::move(value), Type::Of(kText), CastContext::kImplicit) : value;
 }
@@ -221,10 +225,8 @@ ExprPtr Resolver::IsNull(ExprPtr value, bool negated) const {
 
 ExprPtr Resolver::IsDistinct(ExprPtr left, ExprPtr right) const {
   // Against a bare NULL it needs no equality, so it works on json too.
-  if (right->type.Is(kUnknown) && right->kind == Expr::Kind::kConstant && right->constant.is_null() &&
-      !left->type.Is(kRecord)) {
-    return IsNull(std::move(left), true);
-  }
+  if (IsBareNull(*left)) std::swap(left, right);
+  if (IsBareNull(*right) && !left->type.Is(kRecord)) return IsNull(std::move(left), true);
   std::vector<ExprPtr> args = {std::move(left), std::move(right)};
   ExprPtr inner = BindInner(*this, "=", args, false);
   return MakeApplierCall(*this, {"IS DISTINCT FROM", false, KernelOf<AreDistinct>}, std::move(inner), Type::Of(kBool),
@@ -251,7 +253,13 @@ ExprPtr Resolver::Coalesce(std::vector<ExprPtr> args) const {
 
 ExprPtr Resolver::NullIf(ExprPtr left, ExprPtr right) const {
   std::vector<ExprPtr> args = {std::move(left), std::move(right)};
+  // PostgreSQL compares dates and timestamps without converting either, so the result keeps its type.
+  const ExprPtr date = args[0]->type.Is(kDate) || args[0]->type.Is(kTimestamp) ? args[0] : nullptr;
   ExprPtr inner = BindInner(*this, "=", args, false);
+  if (date) {
+    args[0] = date;
+    inner = Operator("=", MakeColumn(date->type, 0), MakeColumn(args[1]->type, 1));
+  }
   const Kernel kernel = MakeKernel(
       [](Value a, Value b, const viewkeeper::Call& call) { return ApplyInner(call, a, b).is_true() ? Value() : a; });
   Type type = args[0]->type;

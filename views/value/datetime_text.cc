@@ -20,9 +20,9 @@ class DatetimeParser {
     if (!IsDigit(rest_.back()) && rest_.back() != 'Z') {
       if (const std::optional<int64_t> special = ReadSpecial()) return *special;
     }
-    const bool has_date = type_ != TypeId::kTime || rest_.substr(0, 3).find(':') == rest_.npos;
+    const bool has_date = type_ != TypeId::kTime || (rest_.substr(0, 3).find(':') == rest_.npos && rest_.size() > 6);
     if (has_date) ReadDate();
-    if (!Take('T') && !Take('t')) SkipSeparators();
+    if (type_ == TypeId::kTime || (!Take('T') && !Take('t'))) SkipSeparators();
     if (!rest_.empty() && IsDigit(rest_.front())) {
       ReadTime();
     } else if (type_ == TypeId::kTime) {
@@ -94,6 +94,7 @@ class DatetimeParser {
   }
 
   int ReadMonthName() {
+    if (type_ == TypeId::kTime) Malformed();
     std::string word;
     for (; AtLetter(); rest_.remove_prefix(1)) word.push_back(static_cast<char>(rest_.front() | 0x20));
     for (int month = 0; month < std::ssize(kMonthNames); ++month) {

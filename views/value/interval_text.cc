@@ -103,7 +103,9 @@ class IntervalParser {
     if (Consume(rest_, ":")) return ReadClock(amount);
     if (Consume(rest_, "-")) {
       Add(amount, TimeUnit::kYear);
-      return Add(ReadPart(amount.sign, 11), TimeUnit::kMonth);
+      const Amount months = ReadPart(amount.sign, 11);
+      if (amount.fraction != 0 || months.fraction != 0 || (!rest_.empty() && !IsSpace(rest_.front()))) Malformed();
+      return Add(months, TimeUnit::kMonth);
     }
     TakeWhile(IsSpace);
     const std::string_view word = TakeWhile(IsLetter);

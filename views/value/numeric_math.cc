@@ -85,6 +85,14 @@ int32_t LnWeight(Value number, Arena& arena) {
 
 int32_t PowerWeight(double natural_exponent) { return static_cast<int32_t>(natural_exponent * std::numbers::log10e); }
 
+// To the eight digits from which PostgreSQL chooses the scale of a power.
+double EstimateLnOfPower(Value base, Value exponent, Arena& arena) {
+  const int32_t scale = std::min(8 - LnWeight(base, arena), kNumericScaleMax);
+  const Reals reals(scale);
+  const Value ln = Reals::Round(reals.Ln(reals.From(base)), scale, arena);
+  return NumericToDouble(RoundNumeric(MultiplyNumerics(ln, exponent, arena), scale, Rounding::kNearest, arena));
+}
+
 Value InfinitePower(Value base, Value exponent, int sign, Arena& arena) {
   const int size = CompareNumerics(Magnitude(base, arena), kOne);
   if (size == 0 || NumericSign(exponent) == 0) return kOne;
@@ -178,19 +186,19 @@ Value NumericPower(Value base, Value exponent, Arena& arena) {
     return ExactPower(base, count, scale, arena);
   }
   if (NumericSign(base) == 0) return Value::Decimal(0, repeated ? scale : ChooseScale(0, 0));
-  const auto natural = [&](const Reals& reals) {
-    return mpf_class(reals.Ln(reals.From(Magnitude(base, arena))) * reals.From(exponent));
-  };
-  const int32_t guard = std::clamp(NumericDigits(exponent).exponent(), 0, kNumericScaleMax);
-  const double estimate = CompareNumerics(Magnitude(base, arena), kOne) == 0 ? 0 : natural(Reals(guard)).get_d();
+  const Value magnitude = Magnitude(base, arena);
+  const double estimate = EstimateLnOfPower(magnitude, exponent, arena);
   if (std::abs(estimate) > (repeated ? kNumericWholeDigitsMax * std::numbers::ln10 : kExponentMax)) {
     if (estimate > 0) ThrowNumericOverflow();
     return Value::Decimal(0, repeated ? scale : ChooseScale(PowerWeight(-kExponentMax), 0));
   }
   if (!repeated) scale = ChooseScale(PowerWeight(estimate), std::max(NumericScale(base), NumericScale(exponent)));
-  const Reals reals(scale + PowerWeight(estimate) + guard);
-  const Value magnitude = Reals::Round(estimate == 0 ? reals.From(kOne) : reals.Exp(natural(reals)), scale, arena);
-  return negative ? NegateNumeric(magnitude, arena) : magnitude;
+  Value result = RoundNumeric(kOne, scale, Rounding::kNearest, arena);
+  if (CompareNumerics(magnitude, kOne) != 0) {
+    const Reals reals(scale + PowerWeight(estimate) + std::max(NumericDigits(exponent).exponent(), 0));
+    result = Reals::Round(reals.Exp(reals.Ln(reals.From(magnitude)) * reals.From(exponent)), scale, arena);
+  }
+  return negative ? NegateNumeric(result, arena) : result;
 }
 
 }  // namespace viewkeeper

@@ -155,8 +155,8 @@ struct JsonObject {
 
   void Add(const Value* args, EvalContext& context) {
     if (args[0].is_null()) Throw(sqlstate::kBadParameter, "field name must not be null");
-    std::string buffer;
-    const Text key = JsonKey(aggregate->args[0]->type, args[0], context.conventions, buffer);
+
+    const Text key = JsonKey(aggregate->args[0]->type, args[0], context);
     AppendJsonString(key, members.append(members.empty() ? "" : ", "));
     AppendVerbatimJson(aggregate->args[1]->type, args[1], context.conventions, members.append(" : "));
     CheckValueSize(members.size());

@@ -111,6 +111,8 @@ void AddBinaryFunctions(FunctionTable& table) {
       {"decode(text, text) bytea", KernelOf<Decode>},
       Definition("convert_to(text, text) bytea", KernelOf<Recode>).CheckedBy(CheckUtf8),
       Definition("convert_from(bytea, text) text", KernelOf<Recode>).CheckedBy(CheckUtf8),
+      {"convert_to(text, citext) bytea"},
+      {"convert_from(bytea, citext) text"},
       {"host(inet) text", KernelOf<Host>},
       {"masklen(inet) int4", [](Value inet) { return Inet(inet).prefix_bits; }},
       {"family(inet) int4", [](Value inet) { return Inet(inet).address.size() == 4 ? 4 : 6; }},

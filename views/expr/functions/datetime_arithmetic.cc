@@ -80,7 +80,8 @@ int64_t Move(const Call& call) {
 
 // Field by field, borrowing the days of the earlier timestamp's month.
 Interval Age(int64_t left, int64_t right, const Call& call) {
-  if (!IsFiniteTime(left) || !IsFiniteTime(right)) Throw(sqlstate::kDatetimeOverflow, "timestamp out of range");
+  if (!IsFiniteTime(left) || !IsFiniteTime(right))
+    Throw(sqlstate::kNotSupported, "age() of an infinite timestamp is not supported");
   if (left < right) return Negate(Age(right, left, call));
   const TimeZone zone = ZoneOf(call, call.type(0));
   const int64_t later = zone.ToLocal(left);

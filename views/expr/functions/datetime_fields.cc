@@ -270,6 +270,7 @@ void AddDatetimeFields(FunctionTable& table) {
                  })
           .CheckedBy(CheckZone),
       Definition("date_trunc(text, interval) interval", KernelOf<TruncateInterval>).CheckedBy(CheckField),
+      {"isfinite(interval) bool", [] { return true; }},
       {"make_date(int4, int4, int4) date", KernelOf<MakeDate>},
       {"make_time(int4, int4, float8) time", KernelOf<MakeTime>},
       {"make_timestamp(int4, int4, int4, int4, int4, float8) timestamp", KernelOf<MakeTimestamp>},

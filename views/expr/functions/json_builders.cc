@@ -1,5 +1,8 @@
 #include "views/expr/functions/json_builders.h"
 
+#include <algorithm>
+#include <tuple>
+
 #include "views/expr/function_table.h"
 #include "views/value/array.h"
 #include "views/value/json_form.h"
@@ -34,26 +37,34 @@ Value BuildArray(const Call& call) {
   return MakeBytes(out.append("]"), call.arena());
 }
 
+struct Member {
+  Text key;
+  size_t arg;
+};
+
+// Sorts the keys first, which spares the copying that JsonbObjectWriter does.
 Value BuildJsonbObject(const Call& call) {
-  std::string& out = Scratch();
-  std::string buffer;
-  JsonbObjectWriter object(out);
+  const std::span<Member> members = call.arena().AllocateArray<Member>(call.size() / 2);
   for (size_t i = 0; i < call.size(); i += 2) {
     if (call.args[i].is_null()) Throw(sqlstate::kBadParameter, "argument {}: key must not be null", i + 1);
-    object.Key(JsonKey(call.type(i), call.args[i], call.context.conventions, buffer));
-    AppendArgument(call, i + 1, out);
+    members[i / 2] = {JsonKey(call.type(i), call.args[i], call.context), i + 1};
   }
-  object.Finish();
-  return MakeBytes(out, call.arena());
+  std::ranges::sort(members, {},
+                    [](const Member& member) { return std::tuple(member.key.size(), member.key, member.arg); });
+  std::string& out = Scratch().append("{");
+  for (size_t i = 0; i < members.size(); ++i) {
+    if (i + 1 < members.size() && members[i].key == members[i + 1].key) continue;
+    AppendJsonString(members[i].key, out.append(out.size() > 1 ? ", " : ""));
+    AppendArgument(call, members[i].arg, out.append(": "));
+  }
+  return MakeBytes(out.append("}"), call.arena());
 }
 
 Value BuildJsonObject(const Call& call) {
   std::string& out = Scratch().append("{");
-  std::string buffer;
   for (size_t i = 0; i < call.size(); i += 2) {
     if (call.args[i].is_null()) Throw(sqlstate::kBadParameter, "argument {} cannot be null", i + 1);
-    AppendJsonString(JsonKey(call.type(i), call.args[i], call.context.conventions, buffer),
-                     out.append(i > 0 ? ", " : ""));
+    AppendJsonString(JsonKey(call.type(i), call.args[i], call.context), out.append(i > 0 ? ", " : ""));
     AppendArgument(call, i + 1, out.append(" : "));
   }
   return MakeBytes(out.append("}"), call.arena());
@@ -84,16 +95,16 @@ std::string ZipObject(Value key_array, Value value_array, const Call& call) {
 
 }  // namespace
 
-Text JsonKey(const Type& type, Value value, const Conventions& conventions, std::string& buffer) {
+Text JsonKey(const Type& type, Value value, EvalContext& context) {
   if (type.is_array || type.id == TypeId::kRecord || type.id == TypeId::kJson || type.id == TypeId::kJsonb) {
     Throw(sqlstate::kBadParameter, "key value must be scalar, not array, composite, or json");
   }
   if (IsTextual(type.id)) return value.bytes();
   std::string json;
   // Even jsonb spells a float's key as the float prints.
-  AppendVerbatimJson(type, value, conventions, json);
-  buffer = std::string(json.starts_with('"') ? JsonView(json).Unquote(buffer) : json);
-  return buffer;
+  std::string buffer;
+  AppendVerbatimJson(type, value, context.conventions, json);
+  return context.arena.Copy(json.starts_with('"') ? JsonView(json).Unquote(buffer) : json);
 }
 
 void AddJsonBuilders(FunctionTable& table) {

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
-#include "views/value/conventions.h"
-#include "views/value/type.h"
-#include "views/value/value.h"
+#include "views/expr/evaluate.h"
 
 namespace viewkeeper {
 
-// The key that a value of `type` makes in an object. Throws unless it is a scalar.
-// The key lies in the value or in `buffer`.
-std::string_view JsonKey(const Type& type, Value value, const Conventions& conventions, std::string& buffer);
+// The key that a value makes in an object. Throws unless it is a scalar.
+std::string_view JsonKey(const Type& type, Value value, EvalContext& context);
 
 }  // namespace viewkeeper

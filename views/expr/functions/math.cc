@@ -73,7 +73,7 @@ int64_t FloatBucket(double number, double from, double to, int64_t count) {
   if (from < to ? number < from : number > from) return 0;
   if (from < to ? number >= to : number <= to) return CheckInteger(TypeId::kInt4, count + 1);
   const double bucket = static_cast<double>(count) * (number - from) / (to - from) + 1;
-  if (!(bucket <= INT32_MAX)) ThrowIntegerOverflow(TypeId::kInt4);
+  if (!(bucket <= INT32_MAX)) Throw(sqlstate::kNotSupported, "the bounds of width_bucket are too far apart");
   return static_cast<int64_t>(bucket);
 }
 
@@ -85,7 +85,8 @@ int64_t NumericBucket(Value number, Value from, Value to, int64_t count, const C
   if (CompareNumerics(number, to) * direction >= 0) return CheckInteger(TypeId::kInt4, count + 1);
   Arena& arena = call.arena();
   const Value scaled = MultiplyNumerics(SubtractNumerics(number, from, arena), Value::Decimal(count, 0), arena);
-  return DivideNumerics(scaled, SubtractNumerics(to, from, arena), 0, Rounding::kDown, arena).unscaled() + 1;
+  const Value share = DivideNumerics(scaled, SubtractNumerics(to, from, arena), arena);
+  return CheckInteger(TypeId::kInt4, RoundNumeric(share, 0, Rounding::kDown, arena).unscaled() + 1);
 }
 
 void AddFloatFunctions(FunctionTable& table) {

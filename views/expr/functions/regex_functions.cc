@@ -15,20 +15,17 @@ constexpr int kAllGroups = INT32_MAX;
 
 // A pattern, ready for one call.
 struct Search {
-  Search(const Expr& subject, Text pattern, Text letters) {
+  // `function` is named if it does not take the flag g.
+  Search(const Expr& subject, Text pattern, Text letters, Text function = "") {
     flags.ignore_case = subject.type.Is(TypeId::kCitext);
     flags.Apply(letters);
+    if (flags.global && !function.empty())
+      Throw(sqlstate::kBadParameter, "{}() does not support the \"global\" option", function);
     regex = Regex::Get(pattern, flags, CollationOf(subject.type));
-  }
-
-  Search& Once(Text function) {
-    if (flags.global) Throw(sqlstate::kBadParameter, "{}() does not support the \"global\" option", function);
-    return *this;
   }
 
   // Visits matches from character `first`, counted from 1, for as long as `visit` returns true.
   void Each(Text text, int64_t first, int groups, absl::FunctionRef<bool(const Spans&)> visit) const {
-    if (first <= 0) Throw(sqlstate::kBadParameter, "invalid value for parameter \"start\": {}", first);
     if (first - 1 > CountCharacters(text)) return;
     for (size_t start = FirstCharacters(text, first - 1).size();;) {
       const Spans spans = regex->Find(text, start, std::min(groups, regex->groups()));
@@ -68,7 +65,7 @@ Value Substring(Text text, Text pattern, const Call& call) {
 }
 
 Value Match(Text text, Text pattern, Text letters, const Call& call) {
-  const Search search = Search(*call.expr.args[0], pattern, letters).Once("regexp_match");
+  const Search search(*call.expr.args[0], pattern, letters, "regexp_match");
   const Spans spans = search.regex->Find(text, 0, search.regex->groups());
   return spans.empty() ? Value() : GroupArray(spans, call.arena());
 }
@@ -108,18 +105,24 @@ std::string Replace(Text text, Text pattern, Text replacement, Text letters, con
   return out.append(text.substr(copied));
 }
 
+void RequirePositive(Text parameter, int64_t value) {
+  if (value <= 0) Throw(sqlstate::kBadParameter, "invalid value for parameter \"{}\": {}", parameter, value);
+}
+
 int64_t Count(Text text, Text pattern, int64_t first, Text letters, const Call& call) {
+  RequirePositive("start", first);
   int64_t count = 0;
-  Search(*call.expr.args[0], pattern, letters).Once("regexp_count").Each(text, first, 0, [&](const Spans&) {
+  Search(*call.expr.args[0], pattern, letters, "regexp_count").Each(text, first, 0, [&](const Spans&) {
     return ++count > 0;
   });
   return count;
 }
 
 Value NthMatch(Text text, Text pattern, int64_t first, int64_t nth, Text letters, const Call& call) {
-  if (nth <= 0) Throw(sqlstate::kBadParameter, "invalid value for parameter \"n\": {}", nth);
+  RequirePositive("start", first);
+  RequirePositive("n", nth);
   Value found;
-  Search(*call.expr.args[0], pattern, letters).Once("regexp_substr").Each(text, first, 0, [&](const Spans& spans) {
+  Search(*call.expr.args[0], pattern, letters, "regexp_substr").Each(text, first, 0, [&](const Spans& spans) {
     if (--nth == 0) found = SpanValue(spans[0]);
     return nth > 0;
   });
@@ -131,7 +134,7 @@ std::vector<Value> Split(const Expr& subject, const Value* args, Text function) 
   const Text text = args[0].bytes();
   std::vector<Value> parts;
   size_t start = 0;
-  Search(subject, args[1].bytes(), args[2].bytes()).Once(function).Each(text, 1, 0, [&](const Spans& spans) {
+  Search(subject, args[1].bytes(), args[2].bytes(), function).Each(text, 1, 0, [&](const Spans& spans) {
     if (Search::Begin(text, spans) < text.size() && Search::End(text, spans) > start) {
       parts.push_back(Value::Bytes(text.substr(start, Search::Begin(text, spans) - start)));
       start = Search::End(text, spans);
@@ -197,7 +200,7 @@ void AddRegexFunctions(FunctionTable& table) {
       Checked<1>({"substring(text, text) text", KernelOf<Substring>}),
       Checked<kNoSpans>({"regexp_like(text, text, text=) bool",
                          [](Text text, Text pattern, Text letters, const Call& call) {
-                           return Search(*call.expr.args[0], pattern, letters).Once("regexp_like").regex->Matches(text);
+                           return Search(*call.expr.args[0], pattern, letters, "regexp_like").regex->Matches(text);
                          }}),
       Checked<0>({"regexp_count(text, text, int4=1, text=) int4", KernelOf<Count>}),
       Checked<0>({"regexp_substr(text, text, int4=1, int4=1, text=) text", KernelOf<NthMatch>}),

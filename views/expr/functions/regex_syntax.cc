@@ -14,8 +14,9 @@ using Kind = RegexNode::Kind;
 using Ranges = std::vector<CharacterRange>;
 
 constexpr size_t kPatternBytesMax = 32 << 10;
-constexpr int kNestingMax = 100;
-constexpr int kRepeatsMax = 255;  // As in PostgreSQL.
+constexpr int kNestingMax = 50;
+constexpr size_t kSpeltOutBytesMax = 2 << 20;  // Some 150 times \w.
+constexpr int kRepeatsMax = 255;               // As in PostgreSQL.
 constexpr char32_t kLastCharacter = 0x10ffff;
 constexpr char32_t kLastCasedCharacter = 0x1ffff;
 
@@ -82,7 +83,7 @@ class RegexParser {
     RegexNode sequence{.kind = Kind::kSequence};
     while (!rest_.empty() && rest_.front() != '|' && rest_.front() != ')') {
       RegexNode item = ReadItem(depth);
-      CheckValueSize(8 * sequence.re2.append(item.re2).size());
+      sequence.re2 += item.re2;
       if (item.kind == Kind::kLeaf && !sequence.children.empty() && sequence.children.back().kind == Kind::kLeaf) {
         sequence.children.back().re2 += item.re2;
       } else {
@@ -91,6 +92,12 @@ class RegexParser {
     }
     if (sequence.children.empty()) return {};
     return sequence.children.size() == 1 ? std::move(sequence.children.front()) : std::move(sequence);
+  }
+
+  void Spend(size_t bytes) {
+    spent_ += bytes;
+    if (spent_ > kSpeltOutBytesMax)
+      Throw(sqlstate::kLimitExceeded, "the regular expression \"{}\" is too complex", pattern_);
   }
 
   bool AtQuantifier() const {
@@ -115,6 +122,7 @@ class RegexParser {
     const int groups_before = syntax_.groups;
     const bool parenthesized = Consume(rest_, "(");
     RegexNode atom = parenthesized ? ReadGroup(depth) : Leaf(ReadCharacters());
+    if (!parenthesized) Spend(atom.re2.size());
     if (!AtQuantifier()) return atom;
     const char symbol = static_cast<char>(TakeCharacter(rest_));
     int least = symbol == '+' ? 1 : 0;
@@ -173,10 +181,11 @@ class RegexParser {
     }
   }
 
-  void AddClass(std::string_view name, bool negated, Ranges& ranges) const {
+  void AddClass(std::string_view name, bool negated, Ranges& ranges) {
     Ranges members =
         CharacterClass(flags_.ignore_case && (name == "upper" || name == "lower") ? "alpha" : name, collation_);
     if (members.empty()) RefuseRegex(pattern_, fmt::format("the class [:{}:]", name));
+    Spend(members.size());
     if (negated) members = Complement(std::move(members));
     ranges.insert(ranges.end(), members.begin(), members.end());
   }
@@ -239,6 +248,7 @@ class RegexParser {
     if (high < low) Invalid("invalid character range");
     ranges.push_back({low, high});
     for (char32_t c = low; flags_.ignore_case && c <= std::min(high, kLastCasedCharacter); ++c) {
+      Spend(1);
       for (const bool upper : {false, true}) {
         const char32_t variant = ChangeCase(c, upper, collation_);
         if (variant < low || variant > high) ranges.push_back({variant, variant});
@@ -251,6 +261,7 @@ class RegexParser {
   RegexFlags flags_;
   std::string_view collation_;
   RegexSyntax syntax_;
+  size_t spent_ = 0;
 };
 
 }  // namespace
@@ -278,7 +289,7 @@ RegexSyntax ParseRegex(std::string_view pattern, RegexFlags flags, std::string_v
 
 void RefuseRegex(std::string_view pattern, std::string_view what) {
   Throw(MakeError(sqlstate::kNotSupported, "{} is not supported in the regular expression \"{}\"", what, pattern)
-            .WithHint("docs/expressions.md says which patterns are supported"));
+            .WithHint("docs/functions.md says which patterns are supported"));
 }
 
 }  // namespace viewkeeper

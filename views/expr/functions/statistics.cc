@@ -110,10 +110,15 @@ struct Regression {
     return y.squares == 0 ? 1 : products * products / (x.squares * y.squares);
   }
 
-  Value Finish(EvalContext& context) const {
-    if (aggregate->name == "regr_count") return Value::Int(static_cast<int64_t>(x.count));
-    return Pack(Statistic(aggregate->name), context.arena);
-  }
+  Value Finish(EvalContext& context) const { return Pack(Statistic(aggregate->name), context.arena); }
+};
+
+struct PairCount {
+  static constexpr bool kTakesNulls = true;
+  int64_t count = 0;
+
+  void Add(const Value* args, EvalContext&) { count += args[0].is_null() || args[1].is_null() ? 0 : 1; }
+  Value Finish(EvalContext&) const { return Value::Int(count); }
 };
 
 struct Percentile {
@@ -191,7 +196,7 @@ void AddStatistics(FunctionTable& table) {
       {"corr covar_pop covar_samp regr_avgx regr_avgy regr_sxx regr_syy regr_sxy regr_slope regr_intercept "
        "regr_r2(float8, float8) float8",
        Fold<Regression>::Make},
-      {"regr_count(float8, float8) int8", Fold<Regression>::Make},
+      {"regr_count(float8, float8) int8", Fold<PairCount>::Make},
       Definition("percentile_disc(float8, anyelement) anyelement", Fold<Percentile>::Make)
           .CheckedBy(RequireOrderOfLast),
       Definition("percentile_disc(float8[], anyelement) anyarray", Fold<Percentile>::Make)

@@ -153,9 +153,7 @@ void AddJoiningAndCutting(FunctionTable& table) {
       {"left(text, int4) text",
        [](Text text, int64_t n) { return FirstCharacters(text, n < 0 ? CountCharacters(text) + n : n); }},
       {"right(text, int4) text",
-       [](Text text, int64_t n) {
-         return SkipCharacters(text, n < 0 ? static_cast<int32_t>(-n) : CountCharacters(text) - n);
-       }},
+       [](Text text, int64_t n) { return SkipCharacters(text, n < 0 ? -n : CountCharacters(text) - n); }},
       {"overlay(text, text, int4) text",
        [](Text text, Text inserted, int64_t start) {
          return Overlay(text, inserted, start, CountCharacters(inserted));
