@@ -10,7 +10,12 @@ namespace viewkeeper::sql {
 
 ExprPtr Binder::BindCast(const PgQuery__TypeCast& cast, Scope& scope) {
   const PgQuery__TypeName& name = *cast.type_name;
-  Type type = types_.Resolve(name, *site_.statement);
+  const Type type = types_.Resolve(name, *site_.statement);
+  if (type.Is(TypeId::kUnsupported) && cast.arg->node_case == PG_NODE(COLUMN_REF)) {
+    // pg_dump casts a whole row to its own relation.
+    ExprPtr row = BindExpr(*cast.arg, scope);
+    if (row->type.Is(TypeId::kRecord) && row->type.Name() == Name::Of(PG_LIST(name, names)).name) return row;
+  }
   types_.RequireSupported(type, At(name.location));
   const Override site(site_, cast.arg->node_case == PG_NODE(A_CONST) ? At(*cast.arg) : site_);
   return Blaming(site_, [&] {

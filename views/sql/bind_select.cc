@@ -40,6 +40,7 @@ BoundQuery Binder::BindSelect(const PgQuery__SelectStmt& select, Scope* outer, U
       projection.targets.push_back({bound.names[i], query.outputs[i], site_});
       scope.names.columns.push_back({bound.names[i], query.outputs[i]});
     }
+    if (select.larg == nullptr) scope.names.items.push_back({.name = "*VALUES*", .columns = scope.names.columns});
     scope.clause = {"the ORDER BY of a set operation"};
   } else {
     Joined from = BindFrom(PG_LIST(select, from_clause), scope);

@@ -105,6 +105,7 @@ constexpr std::pair<const char*, const char*> kColumns[] = {
      "kg numeric(6,3), exists boolean, array character varying(8)[], nullif integer, greatest numeric"},
     {"SELECT tags[1], (o).code, o, tags[2:] AS rest FROM orders o",
      "tags text, code character varying(8), o orders, rest text[]"},
+    {"SELECT o.*::public.orders AS o FROM orders o", "o orders"},
     {"SELECT CURRENT_DATE, now(), LOCALTIMESTAMP(0)",
      "current_date date, now timestamp with time zone, localtimestamp timestamp(0) without time zone"},
     {"SELECT * FROM (SELECT id, code FROM orders) o JOIN (SELECT kg, id FROM volumes) v USING (id)",
