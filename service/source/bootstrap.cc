@@ -72,7 +72,7 @@ std::string WhyNotResumable(const LoadBookmark& earlier, const LoadBookmark& fre
 std::pair<LoadBookmark, bool> ChooseStart(Postgres& source, const Engine& engine, const BootstrapOptions& options) {
   const std::vector<PartitionRange> ranges = FetchPartitionRanges(options.kafka).OrThrow();
   if (ranges.empty()) Log(LogLevel::kWarning, "Kafka has no topic that --topics names; any that appears is read whole");
-  LoadBookmark fresh{.source = source.QueryValue(kIdentity)};
+  LoadBookmark fresh{.source = source.QueryValue(kIdentity), .began_us = source.NowUs()};
   for (const PartitionRange& range : ranges) fresh.handover.push_back({range.topic, range.partition, range.end});
   if (const std::optional<std::string> stored = engine.load_bookmark(); stored && !options.restart) {
     LoadBookmark earlier = LoadBookmark::Decode(*stored);
@@ -174,6 +174,7 @@ int64_t Bootstrap(Postgres& source, Engine& engine, const BootstrapOptions& opti
   for (const PartitionProgress& partition : start.handover) handover.SetProgress(partition);
   engine.Apply(handover).OrThrow();
   engine.FinishLoad().OrThrow();
+  engine.AdvanceFrontier(start.began_us);
   engine.Commit().OrThrow();
   return progress.rows();
 }

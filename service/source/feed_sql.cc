@@ -187,7 +187,8 @@ class FeedWriter {
       sql += Fill("CREATE TABLE {moves} AS SELECT {c.link} FROM {child} c WITH NO DATA;\n");
     }
     sql += WithColumns(Fill(kStaleView));
-    sql += WithColumns(Fill("CREATE FUNCTION {mend}(pending {stale}) RETURNS void LANGUAGE plpgsql AS ") +
+    sql += WithColumns(Fill("CREATE FUNCTION {mend}(pending {stale}) RETURNS void\n"
+                            "LANGUAGE plpgsql SET enable_seqscan = off AS ") +
                        QuoteBody(Fill(kMend)) + ";\n");
     for (const TriggerKind& kind : TriggerKinds(feed_)) sql += Trigger(kind);
     return sql + Fill("CALL {home}.extend_to_partitions({child_text}, ") +
@@ -270,14 +271,15 @@ class FeedWriter {
            QuoteBody("\n" + absl::StrReplaceAll(statement, escapes)) + ");\n";
   }
 
-  // With its owner's rights, so that the application's users need none on the fed table.
+  // With its owner's rights, so that the application's users need none on the fed table. A session keeps its plans, so
+  // one that scans a table while it is small would make a large COPY quadratic.
   std::string Trigger(const TriggerKind& kind) const {
     const std::string body = fmt::format("\n#variable_conflict use_column\n{}BEGIN{}\nEND\n",
                                          kind.body == kOnHeartbeat ? "DECLARE\n  pending record;\n" : "", kind.body);
     const std::string function = fmt::format(
         "CREATE FUNCTION {}() RETURNS trigger\n"
-        "LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS {};\n",
-        Own(kind.suffix), QuoteBody(Fill(body)));
+        "LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp{} AS {};\n",
+        Own(kind.suffix), kind.body == kOnTruncate ? "" : " SET enable_seqscan = off", QuoteBody(Fill(body)));
     return "\n" + WithColumns(function) +
            fmt::format("CREATE {}TRIGGER {} {} ON {}\n{} EXECUTE FUNCTION {}();\n",
                        kind.is_constraint ? "CONSTRAINT " : "", QuoteName(TriggerName(feed_, kind.suffix)), kind.event,

@@ -2,8 +2,8 @@
 
 #include "views/base/bytes.h"
 
-// bookmark = version | sized source | table | is in group order | sized last row | (sized topic | partition |
-// offset)...
+// bookmark = version | sized source | zigzag began | table | is in group order | sized last row |
+//            (sized topic | partition | offset) for each partition
 
 namespace viewkeeper {
 namespace {
@@ -15,6 +15,7 @@ constexpr uint8_t kVersion = 1;
 std::string LoadBookmark::Encode() const {
   std::string bytes(1, kVersion);
   AppendSized(source, bytes);
+  AppendSigned(began_us, bytes);
   AppendVarint(table, bytes);
   AppendVarint(is_in_group_order ? 1 : 0, bytes);
   AppendSized(last_row, bytes);
@@ -31,6 +32,7 @@ LoadBookmark LoadBookmark::Decode(std::string_view bytes) {
   if (reader.Byte() != kVersion) Throw(sqlstate::kCorruption, "the unfinished bootstrap was made by another version");
   LoadBookmark bookmark;
   bookmark.source = reader.Sized();
+  bookmark.began_us = reader.Signed();
   bookmark.table = reader.Varint();
   bookmark.is_in_group_order = reader.Varint() != 0;
   bookmark.last_row = reader.Sized();

@@ -11,7 +11,8 @@ namespace viewkeeper {
 
 // How far a bootstrap has come.
 struct LoadBookmark {
-  std::string source;  // Tells one database from another.
+  std::string source;    // Tells one database from another.
+  int64_t began_us = 0;  // The source's clock, from 1970, before the first snapshot.
   // Kafka's ends before the first snapshot. Later snapshots of the same load hand over at these too.
   std::vector<PartitionProgress> handover;
   uint64_t table = 0;  // The tables before it are loaded.

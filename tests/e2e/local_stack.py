@@ -1,0 +1,83 @@
+"""deploy/stack, and the databases on it."""
+
+import contextlib
+import itertools
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+from confluent_kafka.admin import AdminClient
+from free_ports import free_ports
+
+ROOT = Path(__file__).resolve().parents[2]
+LOGISTICS = ROOT / "schemas" / "logistics"
+
+
+def wait_until(condition, what, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.1)
+    return outcome
+
+
+class Database:
+    def __init__(self, url):
+        self.url = url
+        self.session = self.connect()
+
+    def connect(self):
+        return psycopg.connect(self.url, autocommit=True, prepare_threshold=None)
+
+    def execute(self, sql):
+        self.session.execute(sql)
+
+    def rows(self, sql):
+        return self.session.execute(sql).fetchall()
+
+    def value(self, sql):
+        return self.rows(sql)[0][0]
+
+    def psql(self, script, check=True):
+        command = ["psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", self.url]
+        done = subprocess.run(command, input=script, capture_output=True, text=True, timeout=300, check=False)
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+
+class Stack:
+    def __init__(self):
+        # Not pytest's folder, which the user postgres may not enter.
+        self.folder = Path(tempfile.mkdtemp(prefix="viewkeeper-stack-"))
+        self.numbers = itertools.count()
+
+    def __enter__(self):
+        self.run("--port", free_ports(), "start", "postgres")
+        self.env = dict(shlex.split(line)[1].split("=", 1) for line in self.run("env").splitlines())
+        self.brokers = self.env["STACK_BROKERS"]
+        return self
+
+    def __exit__(self, *_):
+        self.run("stop")
+        shutil.rmtree(self.folder)
+
+    def run(self, *arguments):
+        command = [ROOT / "deploy" / "stack", "--dir", self.folder, *map(str, arguments)]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=900, check=True).stdout
+
+    @contextlib.contextmanager
+    def database(self):
+        name = f"test_{next(self.numbers)}"
+        with psycopg.connect(self.env["STACK_POSTGRES"], autocommit=True) as admin:
+            admin.execute(f"CREATE DATABASE {name}")
+        database = Database(self.env["STACK_POSTGRES"].rpartition("/")[0] + "/" + name)
+        with database.session:
+            yield database
+
+    def kafka_admin(self):
+        self.run("start", "kafka")
+        return AdminClient({"bootstrap.servers": self.brokers})
