@@ -71,7 +71,8 @@ void AddCommand(Parser& parser, CLI::App& root) {
   if (!command.arguments.name.empty()) {
     parser.app->add_option(std::string(command.arguments.name), parser.arguments, std::string(command.arguments.help))
         ->type_name("")
-        ->expected(1, command.arguments.most == 1 ? 1 : -1);
+        ->expected(1, command.arguments.most == 1 ? 1 : -1)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
 }
 
@@ -96,7 +97,10 @@ const Parser& FindChosen(const std::list<Parser>& parsers, CLI::App& root) {
   const Command& command = chosen->command;
   for (const Setting* setting : command.settings) names.push_back(FlagOf(*setting));
   if (stray != strays.end()) RefuseStray(*stray, names, fmt::format(" {}", command.name));
-  if (chosen->arguments.size() < command.arguments.least || chosen->arguments.size() > command.arguments.most) {
+  if (chosen->arguments.size() > command.arguments.most) {
+    RefuseStray(chosen->arguments[command.arguments.most], {}, fmt::format(" {}", command.name));
+  }
+  if (chosen->arguments.size() < command.arguments.least) {
     Throw(MakeError(kUsageError, "`viewkeeper {}` needs {}: {}", command.name, command.arguments.name,
                     command.arguments.help)
               .WithHint(fmt::format("see `viewkeeper {} --help`", command.name)));
