@@ -22,10 +22,12 @@ class DatetimeParser {
     }
     const bool has_date = type_ != TypeId::kTime || (rest_.substr(0, 3).find(':') == rest_.npos && rest_.size() > 6);
     if (has_date) ReadDate();
-    if (type_ == TypeId::kTime || (!Take('T') && !Take('t'))) SkipSeparators();
+    if (rest_.starts_with('-')) Malformed();
+    const bool needs_time = type_ == TypeId::kTime || Take('T') || Take('t');
+    SkipSeparators();
     if (!rest_.empty() && IsDigit(rest_.front())) {
       ReadTime();
-    } else if (type_ == TypeId::kTime) {
+    } else if (needs_time) {
       Malformed();
     }
     while (!rest_.empty()) ReadSuffix();
@@ -127,7 +129,9 @@ class DatetimeParser {
     }
     SkipDateSeparator();
     const bool in_words = AtLetter();
-    const int second = in_words ? ReadMonthName() : ReadNumber().value;
+    const Number middle = in_words ? Number{ReadMonthName()} : ReadNumber();
+    if (middle.digits > 2) Malformed();
+    const int second = middle.value;
     SkipDateSeparator();
     const Number third = ReadNumber();
     if (first.digits > 2) return SetDate(first, second, third.value);
@@ -197,6 +201,13 @@ class DatetimeParser {
     zone_ = zone;
   }
 
+  // A POSIX offset may have any name, but most such words in a timestamp are slips.
+  static std::optional<TimeZone> FindZone(std::string_view word) {
+    const bool is_offset =
+        word.find_first_of("0123456789") != word.npos && !word.starts_with("utc") && !word.starts_with("gmt");
+    return is_offset ? TimeZone::FindNamed(word) : TimeZone::Find(word);
+  }
+
   void ReadSuffix() {
     SkipSeparators();
     if (rest_ == "Z" && Take('Z')) return SetZone(TimeZone());
@@ -210,7 +221,7 @@ class DatetimeParser {
     } else if (word == "am" || word == "pm") {
       if (time_ >= 13 * kMicrosPerHour) FieldOutOfRange();
       time_ = time_ % (12 * kMicrosPerHour) + (word == "pm" ? 12 * kMicrosPerHour : 0);
-    } else if (const std::optional<TimeZone> zone = TimeZone::Find(word)) {
+    } else if (const std::optional<TimeZone> zone = FindZone(word)) {
       SetZone(*zone);
     } else if (word.find('/') != word.npos) {
       Throw(sqlstate::kBadParameter, "time zone \"{}\" not recognized", word);

@@ -28,6 +28,7 @@ class IntervalParser {
     int64_t whole = 0;
     double fraction = 0;
     int sign = 1;
+    bool has_point = false;
   };
 
   [[noreturn]] void Malformed() const {
@@ -50,9 +51,11 @@ class IntervalParser {
     TakeWhile(IsSpace);
     const std::string_view whole = TakeWhile(IsDigit);
     if (!whole.empty() && std::from_chars(whole.begin(), whole.end(), amount.whole).ec != std::errc()) Overflow();
-    const std::string_view fraction = Consume(rest_, ".") ? TakeWhile(IsDigit) : "";
-    if (whole.empty() && fraction.empty()) Malformed();
-    if (!fraction.empty()) std::from_chars(fraction.begin() - 1, fraction.end(), amount.fraction);
+    const bool has_point = Consume(rest_, ".");
+    const std::string_view fraction = has_point ? TakeWhile(IsDigit) : "";
+    if (has_point ? fraction.empty() : whole.empty()) Malformed();
+    amount.has_point = has_point;
+    if (has_point) std::from_chars(fraction.begin() - 1, fraction.end(), amount.fraction);
     return amount;
   }
 
@@ -91,8 +94,9 @@ class IntervalParser {
   void ReadClock(const Amount& first) {
     const Amount second = ReadPart(first.sign, 59);
     const bool has_third = Consume(rest_, ":");
-    if (first.fraction != 0 || (has_third && second.fraction != 0)) Malformed();
-    const bool has_hours = second.fraction == 0;  // 1:02.5 is minutes and seconds.
+    if (first.has_point || (has_third && second.has_point)) Malformed();
+    const bool has_hours = !second.has_point;  // 1:02.5 is minutes and seconds.
+    if (!has_hours && first.whole > 59) Overflow();
     Add(has_hours ? first : Amount(), TimeUnit::kHour);
     Add(has_hours ? second : first, TimeUnit::kMinute);
     Add(has_third ? ReadPart(first.sign, 60) : has_hours ? Amount() : second, TimeUnit::kSecond);
@@ -104,7 +108,7 @@ class IntervalParser {
     if (Consume(rest_, "-")) {
       Add(amount, TimeUnit::kYear);
       const Amount months = ReadPart(amount.sign, 11);
-      if (amount.fraction != 0 || months.fraction != 0 || (!rest_.empty() && !IsSpace(rest_.front()))) Malformed();
+      if (amount.has_point || months.has_point || (!rest_.empty() && !IsSpace(rest_.front()))) Malformed();
       return Add(months, TimeUnit::kMonth);
     }
     TakeWhile(IsSpace);
@@ -114,7 +118,9 @@ class IntervalParser {
       return Add(amount, before_clock ? TimeUnit::kDay : TimeUnit::kSecond);
     }
     const std::optional<TimeUnit> unit = FindTimeUnit(word);
-    if (!unit) Malformed();
+    const bool ends =
+        rest_.empty() || IsSpace(rest_.front()) || rest_.front() == ',' || (word.size() == 1 && IsDigit(rest_.front()));
+    if (!unit || !ends) Malformed();
     Add(amount, *unit);
   }
 

@@ -198,7 +198,7 @@ std::vector<std::string> InputTexts() {
       R"(¦ ¦x¦ 12 ¦+5¦-0¦+-1¦1.¦.5¦.¦1.5e3¦1E-2¦1e¦32768¦2147483648¦9223372036854775808¦1e39¦1e400¦1e-400¦nan¦-inf¦)"
       R"(+Infinity¦TRUE¦ye¦of¦o¦\x4A 4b¦\x4¦\xZZ¦\400¦{A0EEBC999C0B4EF8BB6D6BB9BD380A11}¦a0eebc99-9c0b¦1.2.3.4/33¦)"
       R"(1.2.3.256¦FE80::1/64¦{1, 2 ,NULL}¦{"1",}¦{1¦{ }¦{a b , "c"}¦{1}x¦{\NULL}¦[1,]¦{"a" 1}¦01¦"\u0000"¦"\ud83d"¦)"
-      R"("\x"¦[1] 2¦tru¦{"a":{"b":1,"b":[1e2,-0.0]}}¦happy)");
+      R"("\x"¦[1] 2¦tru¦1:02.¦2024-002-29¦2027-01-02T¦12:00 AM7¦2 decades7¦{"a":{"b":1,"b":[1e2,-0.0]}}¦happy)");
   for (const TypeId type : {kDate, kTime, kInterval}) {
     for (const std::string& text : TemporalTexts(type)) texts.push_back(text);
   }

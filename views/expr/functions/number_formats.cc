@@ -67,7 +67,8 @@ NumberTemplate ParseTemplate(Text format) {
       Unsupported(format);
     rest.remove_prefix(size);
   }
-  if (parsed.run.empty() || std::ranges::count(parsed.run, '.') > 1 || !IsPlace(parsed.run.back())) Unsupported(format);
+  if (parsed.run.empty() || !IsPlace(parsed.run.back()) || parsed.fraction().find_first_not_of("90", 1) != Text::npos)
+    Unsupported(format);
   return parsed;
 }
 
@@ -154,9 +155,10 @@ std::string NumberToChar(Value number, Text format, const Call& call) {
   const int reliable = std::clamp((call.type(0).id == TypeId::kFloat4 ? 6 : 15) - whole, 0, places);
   digits = fmt::format("{:.{}f}", number.as_float(), reliable);
   if (reliable < places) {
+    const bool loses_more = !parsed.suffix.empty() || parsed.sign == Sign::kAfter || parsed.sign >= Sign::kMinusAfter;
+    if (loses_more || (parsed.compact && parsed.fraction().find('0', reliable + 1) != Text::npos)) Unsupported(format);
     const size_t kept = reliable > 0 || whole > CountPlaces(parsed.whole()) ? reliable + 1 : 0;
     parsed.run.resize(parsed.whole().size() + kept);
-    parsed.suffix.clear();
   }
   return Render(parsed, digits);
 }

@@ -52,8 +52,8 @@ class RegexParser {
       Throw(sqlstate::kLimitExceeded, "a regular expression exceeds the limit of {} bytes", kPatternBytesMax);
     if (rest_.starts_with("***")) RefuseRegex(pattern_, "a director");
     if (rest_.size() > 2 && rest_.starts_with("(?") && IsLetter(rest_[2])) {
-      const size_t end = rest_.find(')');
-      if (end == rest_.npos) Invalid("invalid embedded option");
+      const size_t end = rest_.find_first_not_of("bceimnpqstwx", 2);
+      if (end == rest_.npos || rest_[end] != ')') Invalid("invalid embedded option");
       flags_.Apply(rest_.substr(2, end - 2));
       rest_.remove_prefix(end + 1);
     }
