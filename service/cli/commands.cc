@@ -14,6 +14,7 @@ std::vector<Command> AllCommands() {
       SourceDoctorCommand(),     //
       BootstrapCommand(),        //
       VerifyCommand(),           //
+      WhyCommand(),              //
   };
 }
 

@@ -14,5 +14,6 @@ Command SourceConnectorCommand();
 Command SourceDoctorCommand();
 Command BootstrapCommand();
 Command VerifyCommand();
+Command WhyCommand();
 
 }  // namespace viewkeeper

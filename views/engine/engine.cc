@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "views/engine/stored_catalog.h"
 #include "views/maintain/completeness.h"
@@ -53,7 +54,9 @@ class Engine::Impl {
     const Plan& plan = this->schema.plan();
     if (ViewMirror* mirror = this->store->mirror())
       mirror->Declare(MirrorTablesOf(plan), plan.catalog.conventions).OrThrow();
+    if (!plan.retention.predicates.empty()) this->store->PrepareToScrub().OrThrow();
     if (is_new) {
+      WriteSchemaText(*this->store, this->schema.text());
       views.SetClock(options.clock_us - kMicros1970To2000);
       views.TouchEverything();
     }
@@ -106,6 +109,17 @@ class Engine::Impl {
     status = std::move(described);
   }
 
+  void Scrub(bool wait) {
+    Commit();
+    // One that is under way covers only the purges before it began.
+    do {
+      if (!purges_in_scrub) purges_in_scrub = state.purges;
+      if (!store->Scrub(wait).OrThrow()) return;
+      state.purges_scrubbed = *std::exchange(purges_in_scrub, std::nullopt);
+    } while (wait && state.purges_scrubbed < state.purges);
+    Commit();
+  }
+
   const Schema schema;
   const std::unique_ptr<Store> store;
   const EngineOptions options;
@@ -116,6 +130,7 @@ class Engine::Impl {
   Database database;
   ViewMaintainer views;
   TableMaintainer tables;
+  std::optional<int64_t> purges_in_scrub;
   Status failure;
   std::mutex status_mutex;
   std::shared_ptr<const StoreStatus> status;
@@ -152,7 +167,7 @@ Status Engine::Settle() {
   return impl_->Guarded([&] {
     impl_->tables.Settle();
     impl_->views.CatchUp();
-    impl_->views.retainer().Purge();
+    if (impl_->views.retainer().Purge()) ++impl_->state.purges;
     impl_->state.has_caught_up = true;
   });
 }
@@ -174,6 +189,14 @@ std::optional<int64_t> Engine::next_timer_us() const {
 
 Status Engine::Commit() {
   return impl_->Guarded([&] { impl_->Commit(); });
+}
+
+bool Engine::AwaitsScrubbing() const { return impl_->state.purges_scrubbed < impl_->state.purges; }
+
+bool Engine::IsScrubbing() const { return impl_->purges_in_scrub.has_value(); }
+
+Status Engine::Scrub(bool wait) {
+  return impl_->Guarded([&] { impl_->Scrub(wait); });
 }
 
 Status Engine::BeginLoad(const SourceSnapshot& snapshot, bool resume) {

@@ -56,6 +56,12 @@ class Engine {
   // changed.
   Status Commit();
 
+  // Whether rows that retention has dropped may still lie in the store's files.
+  bool AwaitsScrubbing() const;
+  // Commits, and has the store erase them. Unless told to wait it may only begin: call it again while IsScrubbing().
+  Status Scrub(bool wait);
+  bool IsScrubbing() const;
+
   // Loading straight from the source, in place of a Debezium snapshot. Rows are then applied as kSnapshot changes with
   // no offset. A load that was cut short goes on with `resume`, in a new source snapshot. FinishLoad() removes the rows
   // that were not loaded; from then on, events that the snapshots already held count as repeats.

@@ -7,8 +7,9 @@ namespace viewkeeper {
 
 Result<Schema> Schema::Compile(const std::vector<SchemaFile>& files, const SchemaOptions& options) {
   return Catch([&] {
-    Catalog catalog = LoadSchema(files, options.conventions).OrThrow();
-    return Schema(std::make_shared<const Plan>(MakePlan(std::move(catalog), options.keep_columns).OrThrow()));
+    Catalog catalog = LoadSchema(files, options.conventions, options.retain).OrThrow();
+    return Schema(std::make_shared<const Plan>(MakePlan(std::move(catalog), options.keep_columns).OrThrow()),
+                  std::make_shared<const SchemaText>(SchemaText{files, options}));
   });
 }
 

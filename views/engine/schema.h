@@ -17,6 +17,13 @@ struct Plan;
 struct SchemaOptions {
   Conventions conventions;
   std::vector<std::string> keep_columns;  // "table.column" or "table.*": stored though no view reads them.
+  std::vector<std::string> retain;        // "TABLE=PREDICATE".
+};
+
+// What a Schema is compiled from.
+struct SchemaText {
+  std::vector<SchemaFile> files;
+  SchemaOptions options;
 };
 
 // Schema files, bound and planned. Immutable, cheap to copy, and safe to share between threads.
@@ -28,14 +35,17 @@ class Schema {
   // The tables that are stored. A ChangeBatch refers to them by position.
   std::span<const TableLayout> tables() const;
   const Plan& plan() const { return *plan_; }
+  const SchemaText& text() const { return *text_; }
 
   // What `check` prints: each view's key, indexes, plan and worst fan-out, and each table's layout.
   std::string Explain() const;
 
  private:
-  explicit Schema(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {}
+  Schema(std::shared_ptr<const Plan> plan, std::shared_ptr<const SchemaText> text)
+      : plan_(std::move(plan)), text_(std::move(text)) {}
 
   std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<const SchemaText> text_;
 };
 
 }  // namespace viewkeeper

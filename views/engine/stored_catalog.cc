@@ -30,13 +30,19 @@ void Fields(auto& archive, StoredCatalog& it) {
   archive(it.conventions, it.views, it.places, it.tables, it.tables_fingerprint);
 }
 
+void Fields(auto& archive, SchemaFile& file) { archive(file.path, file.text); }
+void Fields(auto& archive, SchemaText& it) {
+  archive(it.files, it.options.conventions, it.options.keep_columns, it.options.retain);
+}
+
 void Fields(auto& archive, Error& error) { archive(error.sqlstate, error.message, error.hint); }
 void Fields(auto& archive, ViewCounts& counts) { archive(counts.rows, counts.key_errors, counts.unplaced_errors); }
 void Fields(auto& archive, PartitionProgress& it) {
   archive(it.topic, it.partition, it.next_offset, it.last_record_hash, it.source_time_us);
 }
 void Fields(auto& archive, StoredStatus& it) {
-  archive(it.partitions, it.counts, it.frontier_us, it.clock, it.has_caught_up, it.incomplete, it.changes_waiting);
+  archive(it.partitions, it.counts, it.frontier_us, it.clock, it.has_caught_up, it.incomplete, it.changes_waiting,
+          it.purges, it.purges_scrubbed);
 }
 
 namespace {
@@ -104,6 +110,14 @@ void StoredCatalog::RequireSameAs(const StoredCatalog& wanted) const {
       Refuse(fmt::format("its view {} has another query, key or index", views[i].name));
   }
   if (tables_fingerprint != wanted.tables_fingerprint) Refuse("its tables have other columns, keys or retention");
+}
+
+void WriteSchemaText(Store& store, const SchemaText& text) { WriteMeta(store, Meta::kSchemaText, text); }
+
+SchemaText ReadSchemaText(StoreReader& store) {
+  std::optional<SchemaText> text = ReadMeta<SchemaText>(store, Meta::kSchemaText);
+  if (!text) Throw(sqlstate::kCorruption, "the store has lost its schema files");
+  return std::move(*text);
 }
 
 StoredStatus StoredStatus::Read(StoreReader& store) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "views/engine/schema.h"
 #include "views/engine/view_reader.h"
 #include "views/maintain/view_format.h"
 #include "views/plan/plan.h"
@@ -38,6 +39,10 @@ struct StoredCatalog {
   void RequireSameAs(const StoredCatalog& wanted) const;
 };
 
+// The files that the store was made from, for tools that must plan as its writer does.
+void WriteSchemaText(Store& store, const SchemaText& text);
+SchemaText ReadSchemaText(StoreReader& store);
+
 // What changes with each commit.
 struct StoredStatus {
   std::vector<PartitionProgress> partitions;
@@ -47,6 +52,8 @@ struct StoredStatus {
   bool has_caught_up = false;
   std::optional<Error> incomplete;
   int64_t changes_waiting = 0;
+  int64_t purges = 0;  // Times that retention has dropped rows.
+  int64_t purges_scrubbed = 0;
 
   static StoredStatus Read(StoreReader& store);
   std::string Packed() const;

@@ -12,6 +12,7 @@ namespace viewkeeper {
 enum class Meta : char {
   kFormat = 'f',
   kCatalog = 'c',
+  kSchemaText = 't',
   kSources = 'l',
   kStatus = 's',
 };

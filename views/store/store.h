@@ -87,6 +87,14 @@ class Store {
   // Null for a store that keeps none.
   virtual ViewMirror* mirror() = 0;
 
+  // Asks that Scrub() be able to do its work on what is deleted from now on, which makes writes dearer.
+  virtual Status PrepareToScrub() { return {}; }
+
+  // Gives back the space of all that was deleted or overwritten before the call, and leaves none of it in any file.
+  // Unless told to wait, it may return false and go on in the background; then call it until it returns true.
+  // Requires: nothing has been written since the last commit.
+  virtual Result<bool> Scrub(bool /*wait*/) { return true; }
+
   virtual uint64_t SizeOnDisk() const = 0;
 };
 

@@ -30,8 +30,16 @@ Database::Database(const Plan& plan, Store& store, const MemoryBudget& budget) :
   }
 }
 
+void Database::Observe(ReadObserver* observer) {
+  observer_ = observer;
+  for (const std::unique_ptr<Summary>& summary : summaries_) summary->Observe(observer);
+}
+
 bool Database::Scan(RelationId id, Path path, std::string_view key, RowVisitor visit) {
-  const auto visit_row = [&](const RowRef& row, std::string_view /*entry_key*/) { return visit(row); };
+  const auto visit_row = [&](const RowRef& row, std::string_view /*entry_key*/) {
+    if (observer_ != nullptr) observer_->OnRow(id, row);
+    return visit(row);
+  };
   // The commonest path is spared the second indirect call.
   if (path.kind == Path::Kind::kGroup)
     return relation(id).ScanGroup(relation(id).space().At(key), {}, false, visit_row);

@@ -26,6 +26,9 @@ class Database {
   StageRows& stage_rows(RelationId id) { return static_cast<StageRows&>(*relations_[id]); }
   Summary& summary(uint32_t id) { return *summaries_[id]; }
 
+  // Reports the rows that Scan() visits, and the summaries that are read. May be null.
+  void Observe(ReadObserver* observer);
+
   // Visits the visible rows that `key` finds by `path`, and says whether it got to the end. The rows stay valid until
   // the relation changes or the cache is relieved.
   bool Scan(RelationId relation, Path path, std::string_view key, RowVisitor visit);
@@ -47,6 +50,7 @@ class Database {
 
   const Plan& plan_;
   GroupCache cache_;
+  ReadObserver* observer_ = nullptr;
   std::vector<std::unique_ptr<Relation>> relations_;
   std::vector<std::unique_ptr<RowIndex>> indexes_;
   std::vector<std::unique_ptr<Summary>> summaries_;

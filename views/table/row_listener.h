@@ -30,6 +30,14 @@ class RowListener {
   virtual void OnChange(const RowImage* before, const RowImage* after) = 0;
 };
 
+// Is told what evaluation reads.
+class ReadObserver {
+ public:
+  virtual ~ReadObserver() = default;
+  virtual void OnRow(RelationId relation, const RowRef& row) = 0;
+  virtual void OnSummary(const Selection& summary, std::string_view key) = 0;
+};
+
 // Whether the error is the store's, which stops the applying, and not one of a view's SQL.
 inline bool IsStorageFault(const Error& error) {
   return error.sqlstate == sqlstate::kIo || error.sqlstate == sqlstate::kCorruption;

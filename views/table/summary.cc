@@ -148,6 +148,7 @@ void Summary::AddToSum(Group& group, size_t call, Value term, bool adding) {
 }
 
 bool Summary::Read(std::string_view key, EvalContext& context) {
+  if (observer_ != nullptr) observer_->OnSummary(plan_, key);
   Group& group = space_.At(key);
   const std::optional<Entry> first = FirstEntry(group, {});
   if (!first) return false;

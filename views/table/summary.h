@@ -22,6 +22,7 @@ class Summary : public RowListener {
   // Sets the grouping's slots, or returns false if no row has the key. Throws the error of any row that has.
   bool Read(std::string_view key, EvalContext& context);
 
+  void Observe(ReadObserver* observer) { observer_ = observer; }
   void OnChange(const RowImage* before, const RowImage* after) override;
 
  private:
@@ -34,6 +35,7 @@ class Summary : public RowListener {
 
   const SummaryPlan& plan_;
   GroupSpace& space_;
+  ReadObserver* observer_ = nullptr;
   RowEvaluator evaluate_;
   BagWriter bag_;
   std::vector<Value> arguments_;  // For each call; NULL if the row does not count for it.

@@ -261,6 +261,16 @@ void RocksDatabase::Write(RocksBatch& batch) {
   batch.bytes_ = 0;
 }
 
+void RocksDatabase::CompactAll(std::atomic<bool>& cancelled) {
+  ThrowIfFailed(database_->Flush(rocksdb::FlushOptions()), path_);
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  options.canceled = &cancelled;
+  const rocksdb::Status status = database_->CompactRange(options, nullptr, nullptr);
+  if (!cancelled) ThrowIfFailed(status, path_);
+}
+
 uint64_t RocksDatabase::sequence() const { return database_->GetLatestSequenceNumber(); }
 
 RocksDatabase::Snapshot RocksDatabase::TakeSnapshot() {

@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -53,6 +54,9 @@ class RocksDatabase {
 
   // Atomic and durable. Empties `batch`.
   void Write(RocksBatch& batch);
+
+  // Rewrites every file, without what no snapshot needs. Safe beside other calls. Gives up once `cancelled` is set.
+  void CompactAll(std::atomic<bool>& cancelled);
 
   // Rises with every write, over the database's whole life.
   uint64_t sequence() const;

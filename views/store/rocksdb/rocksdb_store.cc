@@ -1,5 +1,6 @@
 #include "views/store/rocksdb/rocksdb_store.h"
 
+#include <future>
 #include <mutex>
 
 #include "views/store/reserved_keys.h"
@@ -43,6 +44,8 @@ class RocksStore final : public Store {
         writer_view_(*database_, nullptr),
         committed_(database_->TakeSnapshot()) {}
 
+  ~RocksStore() override { closing_ = true; }
+
   Status Put(std::string_view key, std::string_view value) override {
     CheckNotReserved(key);
     return latch_.Run([&] {
@@ -83,6 +86,14 @@ class RocksStore final : public Store {
     return std::unique_ptr<StoreReader>(std::make_unique<RocksReader>(*database_, committed_));
   }
 
+  Result<bool> Scrub(bool wait) override {
+    if (!scrub_.valid())
+      scrub_ = std::async(std::launch::async, [this] { return Catch([&] { database_->CompactAll(closing_); }); });
+    if (!wait && scrub_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+    RETURN_IF_ERROR(scrub_.get());
+    return true;
+  }
+
   ViewMirror* mirror() override { return nullptr; }
   uint64_t SizeOnDisk() const override { return SizeOfFiles(database_->path()); }
 
@@ -101,6 +112,9 @@ class RocksStore final : public Store {
 
   std::mutex mutex_;  // Held to change committed_, and by other threads to read it.
   RocksDatabase::Snapshot committed_;
+
+  std::atomic<bool> closing_ = false;
+  std::future<Status> scrub_;  // Last, so that it is waited for first.
 };
 
 }  // namespace

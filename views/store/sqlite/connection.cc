@@ -136,6 +136,13 @@ void SqliteConnection::UseWriteAheadLog() {
   sqlite3_wal_hook(database_.get(), AfterCommit, this);
 }
 
+bool SqliteConnection::EmptyLog() {
+  sqlite3_busy_timeout(database_.get(), kWaitForReadersMs);
+  const bool emptied = QueryText("PRAGMA wal_checkpoint(TRUNCATE)") == "0";
+  sqlite3_busy_timeout(database_.get(), kBusyTimeoutMs);
+  return emptied;
+}
+
 // Before 3.51.3, a checkpoint on any other connection than the writer's can corrupt the file.
 int SqliteConnection::AfterCommit(void* self, sqlite3* database, const char* name, int log_pages) {
   int& wait_at = static_cast<SqliteConnection*>(self)->log_pages_to_wait_at_;

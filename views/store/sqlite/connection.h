@@ -59,6 +59,8 @@ class SqliteConnection {
 
   // Switches to WAL mode with synced commits, and makes this connection the one that checkpoints.
   void UseWriteAheadLog();
+  // Checkpoints and empties the log, unless a reader is still using it. Requires: no transaction is open.
+  bool EmptyLog();
 
  private:
   struct Close {

@@ -33,6 +33,8 @@ SqliteConnection& RequireStore(SqliteConnection& connection) {
 // Leaves a transaction open.
 SqliteConnection& StartWriting(SqliteConnection& connection) {
   const bool exists = HoldsStore(connection);
+  // Lets Scrub() shrink the file. It can only be chosen before the first page is written.
+  if (!exists) connection.Execute("PRAGMA auto_vacuum = INCREMENTAL");
   connection.UseWriteAheadLog();
   if (!exists) {
     connection.Execute(fmt::format("BEGIN IMMEDIATE; PRAGMA application_id = {}", kApplicationId));
@@ -139,6 +141,21 @@ class SqliteStore final : public Store {
 
   Result<std::unique_ptr<StoreReader>> Snapshot() override {
     return Catch([&]() -> std::unique_ptr<StoreReader> { return std::make_unique<SqliteSnapshot>(readers_); });
+  }
+
+  Status PrepareToScrub() override {
+    return latch_.Run([&] { connection_.Execute("PRAGMA secure_delete = ON"); });
+  }
+
+  Result<bool> Scrub(bool /*wait*/) override {
+    bool emptied = false;
+    RETURN_IF_ERROR(latch_.Run([&] {
+      connection_.Execute("PRAGMA incremental_vacuum");
+      commit_.Run();
+      emptied = connection_.EmptyLog();
+      begin_.Run();
+    }));
+    return emptied;
   }
 
   ViewMirror* mirror() override { return mirror_.get(); }
