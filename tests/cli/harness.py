@@ -52,7 +52,9 @@ def event(order: int, lsn: int, *, op: str = "c", snapshot: str = "false", **col
 def snapshot(*rows: dict[str, Any]) -> list[str]:
     """A finished snapshot of two or more orders, numbered from 1."""
     marks = ["first", *["true"] * (len(rows) - 2), "last"]
-    return [event(n, 10, op="r", snapshot=mark, **row) for n, (mark, row) in enumerate(zip(marks, rows, strict=True), 1)]
+    return [
+        event(n, 10, op="r", snapshot=mark, **row) for n, (mark, row) in enumerate(zip(marks, rows, strict=True), 1)
+    ]
 
 
 def capture(payloads: list[str]) -> str:

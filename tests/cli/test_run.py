@@ -74,7 +74,7 @@ def test_secrets_reach_no_log_or_page(run_command: list[str], start: Start) -> N
     service = start(*run_command, "--log-level", "debug", *(f"--kafka={pair}" for pair in [*sasl, "debug=all"]))
     service.wait_for("still trying")
     pages = [service.get(path).text for path in ("/readyz", "/v1/views", "/metrics")]
-    assert "SASL" in pages[0]
+    assert "from Kafka" in pages[0]
     assert "hunter2" not in service.log() + "".join(pages)
 
 
