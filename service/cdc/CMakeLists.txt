@@ -1,2 +1,3 @@
 find_package(simdjson REQUIRED)
-viewkeeper_library(cdc DEPS maintain USES simdjson::simdjson absl::flat_hash_map)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+viewkeeper_library(cdc DEPS maintain USES simdjson::simdjson absl::flat_hash_map PkgConfig::XXHASH)

@@ -1,6 +1,9 @@
 #include "service/cdc/decoder.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <xxhash.h>
+
+#include <algorithm>
 
 #include "service/cdc/envelope.h"
 #include "service/cdc/row_reader.h"
@@ -24,6 +27,9 @@ void CheckBytes(std::string_view payload) {
   }
 }
 
+// Stored with each row, so it must never change.
+uint32_t TablePartOf(std::string_view partition) { return std::max(XXH32(partition.data(), partition.size(), 0), 1U); }
+
 const JsonNode& Require(const JsonNode* image, std::string_view name, const TableLayout& layout) {
   if (image == nullptr) {
     Throw(MakeError(sqlstate::kBadData, "table {}: the event has no \"{}\" row", layout.QualifiedName(), name)
@@ -43,7 +49,7 @@ class Decoder::Impl {
       takers_[{layout.schema, layout.name}].push_back({table});
       for (const std::string_view partition : layout.partitions) {
         const size_t dot = partition.find('.');
-        takers_[{partition.substr(0, dot), partition.substr(dot + 1)}].push_back({table, /*is_parent=*/true});
+        takers_[{partition.substr(0, dot), partition.substr(dot + 1)}].push_back({table, TablePartOf(partition)});
       }
     }
   }
@@ -78,7 +84,7 @@ class Decoder::Impl {
   // several if views read both it and its parent.
   struct Taker {
     uint32_t table = 0;
-    bool is_parent = false;
+    uint32_t table_part = 0;  // If the source table is a partition of the stored one.
     std::vector<Value> row;
     std::vector<Value> old_key;  // Empty unless an update changes the key.
   };
@@ -87,16 +93,7 @@ class Decoder::Impl {
     const TableLayout& layout = tables_[taker.table];
     const Op op = event.header.op;
     taker.old_key.clear();
-    if (op == Op::kTruncate) {
-      if (taker.is_parent) {
-        Throw(MakeError(sqlstate::kNotSupported,
-                        "table {}: its partition {}.{} was truncated, and rows are not kept by "
-                        "partition",
-                        layout.QualifiedName(), event.schema, event.table)
-                  .WithHint("fill a new data folder from a new snapshot; at the source, empty partitions with DELETE"));
-      }
-      return taker.row.clear();
-    }
+    if (op == Op::kTruncate) return taker.row.clear();
     const RowReader& reader = block != nullptr ? block->ReaderFor(layout) : default_readers_[taker.table];
     if (op == Op::kDelete) return reader.ReadKey(Require(event.before, "before", layout), values_, taker.row);
     const bool in_snapshot = op == Op::kSnapshot || op == Op::kIncrementalSnapshot;
@@ -106,7 +103,8 @@ class Decoder::Impl {
     }
   }
 
-  static void Add(const ChangeHeader& header, const Taker& taker, ChangeBatch& batch) {
+  static void Add(ChangeHeader& header, const Taker& taker, ChangeBatch& batch) {
+    header.table_part = taker.table_part;
     if (taker.old_key.empty()) return batch.Add(header, taker.table, taker.row);
     ChangeHeader half = header;
     half.changes_key = true;

@@ -31,6 +31,12 @@ std::optional<Error> WhyIncomplete(const SourceLedger& ledger, std::span<const T
       return Incomplete(fmt::format(
           "the latest snapshot has no rows of {}, which holds older ones: it was either left out or emptied", name));
     }
+    if (ledger.tables[table].may_hold_truncated) {
+      return MakeError(sqlstate::kWrongState,
+                       "a partition of {} was truncated, and the table holds older rows whose partition is not known",
+                       name)
+          .WithHint(std::string(kBootstrap));
+    }
     bool vouched = ledger.tables[table].runs.empty();
     for (uint32_t id = 1; id <= ledger.snapshots.size(); ++id)
       vouched |= ledger.snapshot(id).settled && SpeaksFor(ledger, id, table);

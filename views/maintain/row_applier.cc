@@ -96,9 +96,19 @@ bool RowApplier::IsBelowFloor(uint32_t table, const Stamp& stamp) const {
   return floor != 0 && order_.PrecedesSnapshot(stamp, floor);
 }
 
+// A row that was loaded directly, or sent under its parent's name, may or may not have been in a truncated partition.
+void RowApplier::NoteUnknownPart(uint32_t table) {
+  SourceLedger::Table& known = ledger_.tables[table];
+  for (const auto& [part, truncate] : known.truncates) {
+    if (part == 0 || history_.table_part != 0 || !order_.IsAfter(truncate, *history_.version.shown())) continue;
+    ledger_.dirty |= !std::exchange(known.may_hold_truncated, true);
+  }
+}
+
 void RowApplier::Recheck(uint32_t table, std::string_view key, std::string_view group) {
   Load(table, 0, key, group);
-  if (!found_.entry().has_row() || !(truncated_ || IsBelowFloor(table, *history_.version.shown()))) return;
+  if (!found_.entry().has_row()) return;
+  if (!truncated_ && !IsBelowFloor(table, *history_.version.shown())) return NoteUnknownPart(table);
   history_.inherited.clear();
   Store({.table = table, .key = key}, false, {}, {});
 }
@@ -144,6 +154,7 @@ RowApplier::Result RowApplier::TryApply(RowEvent event) {
 }
 
 void RowApplier::Store(const RowEvent& event, bool has_row, std::string_view group, std::string_view row) {
+  if (has_row) NoteUnknownPart(event.table);
   history_.Write(history_bytes_);
   const RowState state = has_row ? retention_.Judge(event.table, event.key, row) : RowState::kDeleted;
   database_.table(event.table)

@@ -31,6 +31,7 @@ class RowApplier {
   Result TryApply(RowEvent event);
   void Load(uint32_t table, uint32_t table_part, std::string_view key, std::string_view group);
   bool IsBelowFloor(uint32_t table, const Stamp& stamp) const;
+  void NoteUnknownPart(uint32_t table);
   bool TakeHandover(RowEvent& event);
   bool Inherit(RowEvent& event, const Version& previous);
   void HandOver(const RowEvent& event, const Version& previous);

@@ -21,7 +21,7 @@ void Fields(auto& archive, SourceLedger::Snapshot& it) {
   archive(it.run, it.position, it.first_sent_us, it.first_offsets, it.tables, it.finished, it.settled, it.direct);
 }
 void Fields(auto& archive, SourceLedger::Table& it) {
-  archive(it.runs, it.floor, it.checked, it.doubtful, it.truncates, it.parked);
+  archive(it.runs, it.floor, it.checked, it.doubtful, it.truncates, it.parked, it.may_hold_truncated);
 }
 void Fields(auto& archive, SourceLedger& it) {
   archive(it.partitions, it.runs, it.origins, it.snapshots, it.tables, it.load, it.unsettled);

@@ -52,6 +52,7 @@ struct SourceLedger {
     bool doubtful = false;                // It holds rows from before that snapshot.
     std::map<uint32_t, Stamp> truncates;  // The newest, by table part.
     int64_t parked = 0;
+    bool may_hold_truncated = false;  // It holds rows of no known part from before the truncate of one.
   };
 
   struct Load {

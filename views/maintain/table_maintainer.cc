@@ -58,6 +58,7 @@ bool TableMaintainer::Truncate(uint32_t table, uint32_t table_part, const Stamp&
 }
 
 void TableMaintainer::RecheckRows(uint32_t table) {
+  ledger_.tables[table].may_hold_truncated = false;
   std::vector<std::pair<std::string, std::string>> rows;
   database_.ScanInPages(
       table, {}, {}, true, [&](const RowRef& row) { rows.emplace_back(row.key, row.group); },

@@ -181,8 +181,11 @@ TEST(Partitions, FeedTheirParentAndThemselves) {
   EXPECT_EQ(decoding.Run(Replaced(Replaced(kInsert, "items", "items_2"), "public", "old")), "insert 1|a");
   EXPECT_EQ(decoding.Run(Replaced(kInsert, "items", "items_1")), "insert 1|a, insert 1|a");
   EXPECT_EQ(decoding.batch.changes()[1].table, 1);
-  EXPECT_TRUE(Holds(decoding.Run(Replaced(Event("t", "null", "null"), "items", "items_1")),
-                    "its partition public.items_1 was truncated"));
+  const uint32_t part = decoding.header().table_part;
+  EXPECT_NE(part, 0);
+  EXPECT_EQ(decoding.Run(Replaced(Event("t", "null", "null"), "items", "items_1")), "truncate, truncate");
+  EXPECT_EQ(decoding.header().table_part, part);
+  EXPECT_EQ(decoding.batch.changes()[1].header.table_part, 0);
 }
 
 TEST(Capture, ReadsRecords) {
