@@ -20,6 +20,7 @@ struct Decoded {
 
   Kind kind = Kind::kControl;
   int64_t source_time_us = 0;  // The source database's own time in the record. 0 if it has none.
+  bool is_heartbeat = false;  // A change of the table viewkeeper_heartbeat.
 };
 
 // Turns Debezium's records into changes. One for each thread.

@@ -17,6 +17,7 @@ extern const Setting kStore;
 extern const Setting kData;
 extern const Setting kMemory;
 extern const Setting kAssumeComplete;
+extern const Setting kClock;
 extern const Setting kListen;
 }  // namespace setting
 
@@ -29,6 +30,7 @@ Schema CompileSchema(const Settings& settings);
 
 // These include the schema's.
 SettingList EngineSettings();
+std::optional<int64_t> PinnedClockOf(const Settings& settings, const Conventions& conventions);  // From 1970.
 MemoryBudget BudgetOf(const Settings& settings);
 std::unique_ptr<Engine> OpenEngine(const Settings& settings, Schema schema);
 

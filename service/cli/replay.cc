@@ -17,7 +17,8 @@ void Replay(const Invocation& invocation) {
   const std::unique_ptr<Engine> engine = OpenEngine(settings, std::move(schema));
   CaptureSource source(invocation.arguments);
   Monitor monitor;
-  const RecordCounts counts = Ingest(source, *engine, monitor, {.budget = BudgetOf(settings)}, stop).OrThrow();
+  const IngestOptions options{.budget = BudgetOf(settings), .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions)};
+  const RecordCounts counts = Ingest(source, *engine, monitor, options, stop).OrThrow();
   if (stop) LogText(LogLevel::kWarning, "stopped by a signal; the same command goes on from here");
   ReportApplied(counts, *engine->status());
 }

@@ -45,7 +45,7 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
     options.on_listening(server->url());
   }
 
-  const IngestOptions ingest{.budget = options.kafka.budget, .until_caught_up = options.until_caught_up};
+  const IngestOptions ingest{.budget = options.kafka.budget, .until_caught_up = options.until_caught_up, .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions)};
   const Result<RecordCounts> counts = Ingest(**source, *engine, monitor, ingest, stop);
   if (counts.ok()) return ReportApplied(*counts, *engine->status());
   if (options.until_caught_up) Throw(counts.error());

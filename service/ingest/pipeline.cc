@@ -4,6 +4,7 @@
 
 #include "service/ingest/parcel_queue.h"
 #include "service/ingest/parcel_reader.h"
+#include "service/ingest/timekeeper.h"
 #include "service/metrics/log.h"
 
 namespace viewkeeper {
@@ -21,16 +22,19 @@ constexpr std::chrono::seconds kProgressPeriod{1};
 class Writer {
  public:
   Writer(Engine& engine, Monitor& monitor, const IngestOptions& options)
-      : engine_(engine), monitor_(monitor), options_(options) {}
+      : engine_(engine), monitor_(monitor), options_(options), timekeeper_(engine, options.pinned_clock_us) {}
 
   Result<RecordCounts> Run(ParcelQueue& queue, const std::atomic<bool>& stop) {
+    RETURN_IF_ERROR(Tick());
     while (!is_done_ && !stop) {
       for (std::unique_ptr<Parcel>& parcel : queue.TakeAll(kStopCheckPeriod)) {
         RETURN_IF_ERROR(Apply(*parcel));
         queue.Release(std::move(parcel));
         if (is_done_ || stop) break;
       }
+      RETURN_IF_ERROR(Tick());
       if (!IsFarBehind() || Clock::now() - last_commit_ >= kCommitPeriodWhileBehind) RETURN_IF_ERROR(Commit());
+      if (!has_writes_) RETURN_IF_ERROR(timekeeper_.Tend(is_done_));
       ReportProgress();
     }
     RETURN_IF_ERROR(Commit());
@@ -40,6 +44,13 @@ class Writer {
 
  private:
   bool IsFarBehind() const { return milestone_.records_left.value_or(kFarBehindRecords) >= kFarBehindRecords; }
+
+  Status Tick() {
+    const Result<bool> matters = timekeeper_.Tick();
+    RETURN_IF_ERROR(matters);
+    has_writes_ |= *matters;
+    return {};
+  }
 
   Status Apply(const Parcel& parcel) {
     if (!parcel.batch.changes().empty() || !parcel.batch.progress().empty()) {
@@ -54,6 +65,7 @@ class Writer {
       has_writes_ = true;
     }
     milestone_ = parcel.milestone;
+    timekeeper_.Note(milestone_);
     fault_ = parcel.fault;
     is_done_ = parcel.is_last || (milestone_.settles && options_.until_caught_up);
     if (milestone_.settles) return Settle();
@@ -61,6 +73,7 @@ class Writer {
   }
 
   Status Settle() {
+    RETURN_IF_ERROR(Tick());
     RETURN_IF_ERROR(engine_.Settle());
     has_writes_ = true;
     RETURN_IF_ERROR(Commit());
@@ -103,6 +116,7 @@ class Writer {
   Engine& engine_;
   Monitor& monitor_;
   const IngestOptions options_;
+  Timekeeper timekeeper_;
   Milestone milestone_;
   std::optional<Error> fault_;
   RecordCounts committed_;

@@ -12,6 +12,7 @@ namespace viewkeeper {
 struct IngestOptions {
   MemoryBudget budget;
   bool until_caught_up = false;
+  std::optional<int64_t> pinned_clock_us;  // From 1970.
 };
 
 // Applies the source's records until it ends, `stop` is set, or a fault comes. The calling thread is the engine's

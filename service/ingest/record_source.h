@@ -25,6 +25,7 @@ struct SurveyRequest {
 struct Survey {
   uint64_t ticket = 0;
   std::vector<PartitionRange> ranges;
+  int64_t time_us = 0;  // The wall clock, from 1970, once they were known.
 };
 
 // A partition has no undelivered record below `offset`.

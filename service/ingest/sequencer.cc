@@ -54,7 +54,10 @@ void Sequencer::NoteSurvey(const Survey& survey) {
   has_survey_ = true;
   for (auto& [name, partition] : partitions_) partition.end = -1;
   for (const PartitionRange& range : survey.ranges) {
-    if (Find(range.topic, range.partition) == nullptr) NoteReached({range.topic, range.partition, range.start});
+    if (Find(range.topic, range.partition) == nullptr) {
+      NoteReached({range.topic, range.partition, range.start});
+      if (range.start > 0) PartitionOf(range.topic, range.partition).progress.trimmed_before_us = survey.time_us;
+    }
     PartitionOf(range.topic, range.partition).end = range.end;
   }
   // Finding no topic at all is no sign of having caught up.
@@ -73,10 +76,11 @@ Milestone Sequencer::Cut(ChangeBatch& batch) {
     partition->has_moved = false;
   }
   moved_.clear();
-  if (input_ended_) return {.frontier_us = greatest_time_us_, .settles = true, .records_left = 0};
+  if (input_ended_) return {.frontier_us = greatest_time_us_, .settles = true, .is_at_end = true, .has_heartbeats = has_heartbeats_, .records_left = 0};
 
-  Milestone milestone;
+  Milestone milestone{.has_heartbeats = has_heartbeats_};
   if (round_.is_open && round_.has_ends) AdvanceRound(milestone);
+  milestone.is_at_end = !round_.is_open;
   if (!round_.is_open && (snapshot_ended_in_round_ || greatest_time_us_ > frontier_us_)) BeginRound();
   milestone.frontier_us = frontier_us_;
   if (has_survey_) {

@@ -16,6 +16,8 @@ namespace viewkeeper {
 struct Milestone {
   int64_t frontier_us = 0;  // For Engine::AdvanceFrontier().
   bool settles = false;     // Engine::Settle() is due.
+  bool is_at_end = false;  // Every partition has reached the end that the latest survey found.
+  bool has_heartbeats = false;
   // Offsets short of the partitions' last known ends. Absent before any end is known.
   std::optional<int64_t> records_left;
 };
@@ -41,6 +43,7 @@ class Sequencer {
   void NoteRecord(const Record& record, int64_t source_time_us, bool ends_snapshot);
   // Keeps the record's hash, if it is the last that was noted in its partition.
   void NoteHash(const Record& record);
+  void NoteHeartbeat() { has_heartbeats_ = true; }
   void NoteReached(const OffsetReached& reached);
   void NoteSurvey(const Survey& survey);
   void NoteEndOfInput();
@@ -78,6 +81,7 @@ class Sequencer {
   int64_t frontier_us_ = 0;
   bool snapshot_ended_in_round_ = false;
   bool has_survey_ = false;
+  bool has_heartbeats_ = false;
   bool input_ended_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "service/ingest/timekeeper.h"
 #include "service/metrics/log.h"
 
 namespace viewkeeper {
@@ -104,7 +105,7 @@ void Surveyor::NoteSuccess(uint64_t ticket) {
   {
     const std::lock_guard lock(mutex_);
     failure_.reset();
-    survey_ = {ticket, ranges_};
+    survey_ = {ticket, ranges_, WallClockUs()};
   }
   on_survey_();
 }

@@ -159,18 +159,22 @@ bool Engine::ShouldCommit() const {
   return impl_->database.cache().IsFull() || impl_->views.workshop().IsNearlyCrowded();
 }
 
-bool Engine::AwaitsSettling() const {
-  return impl_->tables.ledger().unsettled || impl_->views.retainer().has_rows_to_purge();
+Status Engine::Settle() {
+  RETURN_IF_ERROR(impl_->Guarded([&] { impl_->tables.Settle(); }));
+  impl_->state.has_caught_up = true;
+  return Purge();
 }
 
-Status Engine::Settle() {
+bool Engine::AwaitsPurging() const { return impl_->views.retainer().has_rows_to_purge(); }
+
+Status Engine::Purge() {
   return impl_->Guarded([&] {
-    impl_->tables.Settle();
     impl_->views.CatchUp();
     if (impl_->views.retainer().Purge()) ++impl_->state.purges;
-    impl_->state.has_caught_up = true;
   });
 }
+
+void Engine::NoteHeartbeats() { impl_->state.has_heartbeats = true; }
 
 void Engine::AdvanceFrontier(int64_t source_time_us) {
   impl_->state.frontier_us = std::max(impl_->state.frontier_us, source_time_us);

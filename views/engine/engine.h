@@ -35,13 +35,18 @@ class Engine {
   // Whether the open transaction has grown to the size at which committing is cheaper than going on.
   bool ShouldCommit() const;
 
-  // Whether Settle() has work: a snapshot's last row has been applied, or retention has hidden rows.
-  bool AwaitsSettling() const;
-
   // States that every partition has been applied up to an end that was observed after the last snapshot row was read.
   // Only then can a finished snapshot remove the rows that it lacks, the store count as complete, and hidden rows be
   // dropped for good.
   Status Settle();
+
+  // Whether retention hides rows that are still stored.
+  bool AwaitsPurging() const;
+  // The part of Settle() that drops them. Requires: every partition has been applied up to a recent end.
+  Status Purge();
+
+  // Records StoreStatus::has_heartbeats with the next commit.
+  void NoteHeartbeats();
 
   // Records StoreStatus::frontier_us with the next commit. It never moves back.
   void AdvanceFrontier(int64_t source_time_us);

@@ -41,7 +41,7 @@ void Fields(auto& archive, PartitionProgress& it) {
   archive(it.topic, it.partition, it.next_offset, it.last_record_hash, it.source_time_us);
 }
 void Fields(auto& archive, StoredStatus& it) {
-  archive(it.partitions, it.counts, it.frontier_us, it.clock, it.has_caught_up, it.incomplete, it.changes_waiting,
+  archive(it.partitions, it.counts, it.frontier_us, it.clock, it.has_caught_up, it.has_heartbeats, it.incomplete, it.changes_waiting,
           it.purges, it.purges_scrubbed);
 }
 
@@ -131,7 +131,7 @@ std::string StoredStatus::Packed() const { return Pack(*this); }
 StoreStatus StoredStatus::Describe(const StoredCatalog& catalog) const {
   StoreStatus status{.partitions = partitions,
                      .frontier_us = frontier_us,
-                     .has_caught_up = has_caught_up,
+                     .has_caught_up = has_caught_up, .has_heartbeats = has_heartbeats,
                      .incomplete = incomplete,
                      .changes_waiting = changes_waiting};
   for (size_t i = 0; i < catalog.views.size(); ++i) {

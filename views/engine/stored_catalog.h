@@ -50,6 +50,7 @@ struct StoredStatus {
   int64_t frontier_us = 0;
   int64_t clock = 0;  // A timestamptz.
   bool has_caught_up = false;
+  bool has_heartbeats = false;
   std::optional<Error> incomplete;
   int64_t changes_waiting = 0;
   int64_t purges = 0;  // Times that retention has dropped rows.
