@@ -96,7 +96,9 @@ std::map<uint32_t, Owner> FindOwners(const Catalog& catalog, const std::vector<Q
   std::erase_if(ties, [&](const auto& entry) {
     const Tie& tie = entry.first;
     const Table& child = catalog.tables[tie.child];
-    const bool required = child.columns[tie.column].not_null || std::ranges::count(child.key, tie.column) > 0;
+    // A trigger-fed table declares no constraints, so only a foreign key shows that its column is optional.
+    const bool required = child.columns[tie.column].not_null || std::ranges::count(child.key, tie.column) > 0 ||
+                          std::ranges::count(child.foreign_keys, tie.parent, &ForeignKey::parent) == 0;
     return !Cascades(catalog, tie) && (!required || (parents.contains(tie.child) && subjects.contains(tie.child)));
   });
   std::set<uint32_t> owned;
