@@ -1,0 +1,1 @@
+viewkeeper_library(session DEPS engine)
