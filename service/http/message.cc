@@ -4,6 +4,13 @@
 
 namespace viewkeeper {
 
+std::string_view HttpRequest::Header(std::string_view lower_case_name) const {
+  for (const auto& [name, value] : headers) {
+    if (name == lower_case_name) return value;
+  }
+  return {};
+}
+
 HttpResponse ErrorResponse(int status, const Error& error) {
   HttpResponse response{.status = status};
   JsonWriter(response.body).Fault(error);

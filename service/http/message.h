@@ -1,24 +1,55 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "service/access/protocol.h"
 #include "views/base/error.h"
 
 namespace viewkeeper {
 
+using HttpHeader = std::pair<std::string, std::string>;
+
 // A GET or a HEAD. The server refuses other methods.
 struct HttpRequest {
-  std::string_view target;  // The path and query, as sent.
+  std::string target;               // The path and query, as sent.
+  std::vector<HttpHeader> headers;  // The names are in lower case.
+
+  std::string_view Header(std::string_view lower_case_name) const;  // Empty if there is none.
+};
+
+// A body that is made piece by piece, as the client takes it. It is used by one worker thread at a time, so it may
+// read the store, but must not wait for anything else. It is destroyed, on any thread, when the client goes.
+class BodyStream {
+ public:
+  enum class State : uint8_t {
+    kMore,     // Pull again once this piece has been sent.
+    kWaiting,  // Pull again after a Wake, or else in about a second.
+    kDone,
+    kBroken,  // Send this piece and cut the connection, so that the client cannot take the body for whole.
+  };
+
+  static constexpr size_t kPieceBytes = 64 << 10;  // About as much as one Pull() should give.
+
+  virtual ~BodyStream() = default;
+
+  // Called once, before the first Pull(). Drop `wake` in the destructor.
+  virtual void Start(const Wake& /*wake*/) {}
+  // Appends the next piece, which may be empty.
+  virtual State Pull(std::string& piece) = 0;
 };
 
 struct HttpResponse {
   int status = 200;
   std::string_view content_type = "application/json";
   std::string body;
-  std::vector<std::pair<std::string, std::string>> headers;
+  std::vector<HttpHeader> headers;
+  std::unique_ptr<BodyStream> stream;  // Follows `body`.
 };
 
 HttpResponse ErrorResponse(int status, const Error& error);

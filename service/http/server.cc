@@ -113,7 +113,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
                                     .WithHint("use 127.0.0.1 or localhost; to serve other names, change --listen"));
     }
     if (request.method() == http::verb::get || request.method() == http::verb::head) {
-      return site_.handler({.target = request.target()});
+      return site_.handler({.target = std::string(request.target())});
     }
     HttpResponse refusal = ErrorResponse(
         405,

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "service/access/access.h"
+#include "service/cli/common_settings.h"
+
+namespace viewkeeper {
+
+SettingList AccessSettings();
+
+// Each secret comes from the file that its setting names, or else from its variable. Throws a Failure.
+Access AccessOf(const Settings& settings);
+
+}  // namespace viewkeeper

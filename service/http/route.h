@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "service/http/message.h"
+#include "service/http/target.h"
+#include "service/metrics/monitor.h"
+#include "views/engine/engine.h"
+
+namespace viewkeeper {
+
+// What handlers read from. It outlives them and their streams.
+struct Site {
+  const Engine& engine;
+  const Monitor& monitor;
+};
+
+// One request, valid until its handler returns.
+struct Call {
+  const Site& site;
+  const HttpRequest& request;
+  const Target& target;
+
+  // The last commit. A fault ends the request with status 500.
+  ViewReader Read() const;
+  // The view that /v1/views/NAME/... names. An unknown one ends the request with status 404.
+  size_t View(const ViewReader& reader) const;
+};
+
+// Ends a request with an ErrorResponse. A Failure that leaves a handler does the same with status 400, so a handler
+// lets out only those that the request caused.
+struct HttpFailure {
+  int status = 0;
+  Error error;
+};
+
+struct Route {
+  enum Trait : uint8_t {
+    kOpen = 1,   // Needs no token, so it shows nothing of the views.
+    kQuick = 2,  // Takes microseconds, so it runs on the network thread and not on a worker.
+  };
+
+  std::string_view pattern;  // * stands for one segment, and a last ** for one or more.
+  HttpResponse (*handler)(const Call& call);
+  uint8_t traits = 0;
+};
+
+std::span<const Route> Routes();
+
+}  // namespace viewkeeper

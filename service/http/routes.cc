@@ -1,0 +1,39 @@
+#include "service/http/route.h"
+#include "service/http/rows.h"
+#include "service/http/status_json.h"
+
+namespace viewkeeper {
+namespace {
+
+HttpResponse Health(const Call& /*call*/) { return {.body = "{\"alive\":true}\n"}; }
+
+HttpResponse Readiness(const Call& call) {
+  const std::optional<Error> why = call.site.monitor.WhyNotReady(*call.site.engine.status());
+  return why ? ErrorResponse(503, *why) : HttpResponse{.body = "{\"ready\":true}\n"};
+}
+
+HttpResponse Metrics(const Call& call) {
+  const Engine& engine = call.site.engine;
+  return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+          .body = call.site.monitor.RenderMetrics(*engine.status(), engine.SizeOnDisk())};
+}
+
+HttpResponse Views(const Call& call) {
+  return {.body = StatusJson(call.Read().views(), *call.site.engine.status(), call.site.monitor)};
+}
+
+constexpr Route kRoutes[] = {
+    {"/v1/views/*/rows/**", Row, Route::kQuick},
+    {"/v1/views/*/rows", Rows},
+    {"/v1/views", Views},
+    {"/v1/views/", Views},
+    {"/metrics", Metrics},
+    {"/healthz", Health, Route::kOpen | Route::kQuick},
+    {"/readyz", Readiness, Route::kOpen | Route::kQuick},
+};
+
+}  // namespace
+
+std::span<const Route> Routes() { return kRoutes; }
+
+}  // namespace viewkeeper
