@@ -19,7 +19,7 @@ struct ListenerOptions {
   TlsContext tls;  // For Protocol::Then::kStartTls.
   int connections_max = 256;
   size_t input_bytes_max = 64 << 10;  // Nothing is read while this much is unconsumed.
-  // For a handshake, and for a client to take some of the output.
+  // For a handshake, and for a client to take one turn's output.
   std::chrono::seconds transfer_time{60};
 };
 

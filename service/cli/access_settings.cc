@@ -70,9 +70,10 @@ std::optional<Secret> ReadToken(const Settings& settings) {
   std::optional<Secret> token = ReadSecret(settings, kTokenFile);
   if (token && (token->Reveal().size() < kTokenBytesMin || token->Reveal().size() > kTokenBytesMax ||
                 !std::ranges::all_of(token->Reveal(), absl::ascii_isgraph))) {
-    Refuse(settings, kTokenFile,
-           MakeError(kUsageError, "a token has {} to {} ASCII characters, and no spaces", kTokenBytesMin, kTokenBytesMax)
-               .WithHint("make one with `openssl rand -hex 32`"));
+    Refuse(
+        settings, kTokenFile,
+        MakeError(kUsageError, "a token has {} to {} ASCII characters, and no spaces", kTokenBytesMin, kTokenBytesMax)
+            .WithHint("make one with `openssl rand -hex 32`"));
   }
   return token;
 }

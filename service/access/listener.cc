@@ -1,0 +1,311 @@
+#include "service/access/listener.h"
+
+#include <openssl/ssl.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+#include <charconv>
+#include <deque>
+#include <optional>
+#include <thread>
+#include <unordered_set>
+#include <vector>
+
+namespace viewkeeper {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+using std::chrono::seconds;
+using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
+
+constexpr unsigned kThreadsMax = 4;
+constexpr int kSurplusMax = 16;
+constexpr size_t kReadBytes = 8 << 10;
+constexpr size_t kIdleBufferBytesMax = 128 << 10;
+constexpr seconds kTick{1};
+constexpr seconds kLingerTime{1};
+constexpr std::chrono::milliseconds kAcceptRetryTime{100};
+
+// What every connection shares.
+struct Common {
+  ListenerOptions options;
+  std::optional<asio::ssl::context> tls;
+  Listener::ProtocolMaker make;
+  std::atomic<int> connections = 0;
+};
+
+class Connection;
+
+// One network thread. It counts the seconds, which spares each request a timer.
+struct Loop {
+  asio::io_context context{1};
+  asio::steady_timer ticker{context};
+  seconds now{0};
+  std::unordered_set<std::shared_ptr<Connection>> connections;
+  std::thread thread;
+};
+
+void Shrink(std::string& buffer) {
+  if (buffer.empty() && buffer.capacity() > kIdleBufferBytesMax) buffer.shrink_to_fit();
+}
+
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Socket socket, Loop& loop, Common& common) : socket_(std::move(socket)), loop_(loop), common_(common) {}
+
+  void Start(bool is_surplus) {
+    loop_.connections.insert(shared_from_this());
+    protocol_ = common_.make(MakeWake(), is_surplus);
+    Turn();
+  }
+
+  void Tick() {
+    if (loop_.now > deadline_) state_ == State::kWaiting ? Turn() : Close();
+  }
+
+  void Close() {
+    if (state_ == State::kClosed) return;
+    state_ = State::kClosed;
+    protocol_.reset();
+    error_code unused;
+    std::ignore = socket_.close(unused);
+    --common_.connections;
+    loop_.connections.erase(shared_from_this());
+  }
+
+ private:
+  enum class State : uint8_t { kWaiting, kTransferring, kLingering, kClosed };
+
+  Wake MakeWake() {
+    return [&context = loop_.context, weak = weak_from_this(), is_posted = std::make_shared<std::atomic<bool>>()] {
+      if (is_posted->exchange(true)) return;
+      asio::post(context, [weak, is_posted] {
+        is_posted->exchange(false);  // Unlike a store, it shows this thread what each caller did before.
+        if (const auto self = weak.lock()) self->Turn();
+      });
+    };
+  }
+
+  void Enter(State state, seconds time) {
+    state_ = state;
+    deadline_ = loop_.now + time;
+  }
+
+  void Turn() {
+    is_turn_due_ = state_ != State::kWaiting;
+    if (is_turn_due_) return;
+    step_ = protocol_->Turn(input_, output_);
+    input_.erase(0, step_.consumed);
+    Shrink(input_);
+    Enter(State::kTransferring, common_.options.transfer_time);
+    // The socket nearly always takes it all at once, which saves a trip through the queue.
+    error_code unused;  // The write below meets the same fault.
+    const size_t sent = tls_ || output_.empty() ? 0 : socket_.write_some(asio::buffer(output_), unused);
+    if (sent == output_.size()) return OnSent();
+    auto done = [self = shared_from_this()](error_code code, size_t) { code ? self->Close() : self->OnSent(); };
+    const auto rest = asio::buffer(output_) + sent;
+    tls_ ? asio::async_write(*tls_, rest, std::move(done)) : asio::async_write(socket_, rest, std::move(done));
+  }
+
+  void OnSent() {
+    if (state_ == State::kClosed) return;
+    output_.clear();
+    Shrink(output_);
+    if (step_.then == Protocol::Then::kStartTls) return StartTls();
+    if (step_.then == Protocol::Then::kClose) return Linger();
+    Enter(State::kWaiting, step_.patience);
+    if (is_turn_due_ || step_.then == Protocol::Then::kAgain) {
+      asio::post(loop_.context, [self = shared_from_this()] { self->Turn(); });
+    }
+    Read();
+  }
+
+  void Read() {
+    if (is_reading_ || state_ == State::kClosed || input_.size() >= common_.options.input_bytes_max) return;
+    is_reading_ = true;
+    auto done = [self = shared_from_this()](error_code code, size_t bytes) { self->OnRead(code, bytes); };
+    const auto room = asio::buffer(arrived_);
+    tls_ ? tls_->async_read_some(room, std::move(done)) : socket_.async_read_some(room, std::move(done));
+  }
+
+  void OnRead(error_code code, size_t bytes) {
+    is_reading_ = false;
+    if (code) return Close();
+    if (state_ == State::kLingering) return Read();
+    input_.append(arrived_.data(), bytes);
+    Turn();
+  }
+
+  void StartTls() {
+    // Bytes sent in the clear must never pass for ones that came through TLS.
+    if (!input_.empty() || is_reading_ || tls_ || !common_.tls) return Close();
+    tls_.emplace(socket_, *common_.tls);
+    tls_->async_handshake(asio::ssl::stream_base::server, [self = shared_from_this()](error_code code) {
+      if (code || self->state_ == State::kClosed) return self->Close();
+      self->state_ = State::kWaiting;
+      self->Turn();
+    });
+  }
+
+  // Closing with unread input would reset the connection, and the client might lose the last output.
+  void Linger() {
+    Enter(State::kLingering, kLingerTime);
+    protocol_.reset();
+    input_.clear();
+    if (tls_) return tls_->async_shutdown([self = shared_from_this()](error_code) { self->Close(); });
+    error_code unused;
+    std::ignore = socket_.shutdown(tcp::socket::shutdown_send, unused);
+    Read();
+  }
+
+  Socket socket_;
+  std::optional<asio::ssl::stream<Socket&>> tls_;
+  Loop& loop_;
+  Common& common_;
+  std::unique_ptr<Protocol> protocol_;
+  Protocol::Step step_;
+  State state_ = State::kWaiting;
+  seconds deadline_{0};
+  bool is_reading_ = false;
+  bool is_turn_due_ = false;
+  std::string input_;
+  std::string output_;
+  std::array<char, kReadBytes> arrived_{};
+};
+
+class AsioListener : public Listener {
+ public:
+  // Throws Boost's system_error.
+  AsioListener(ListenerOptions options, const tcp::endpoint& endpoint)
+      : common_{.options = std::move(options)},
+        loops_(std::clamp(std::thread::hardware_concurrency(), 1U, kThreadsMax)),
+        acceptor_(loops_.front().context, endpoint),
+        retry_timer_(loops_.front().context),
+        is_loopback_(endpoint.address().is_loopback()) {
+    if (SSL_CTX* tls = common_.options.tls.get()) {
+      SSL_CTX_up_ref(tls);
+      common_.tls.emplace(tls);
+    }
+    const std::string host = endpoint.address().to_string();
+    address_ =
+        fmt::format("{}:{}", endpoint.address().is_v6() ? "[" + host + "]" : host, acceptor_.local_endpoint().port());
+  }
+
+  ~AsioListener() override { AsioListener::Stop(); }
+
+  void Start(ProtocolMaker make) override {
+    common_.make = std::move(make);
+    Accept();
+    for (Loop& loop : loops_) {
+      Tick(loop);
+      loop.thread = std::thread([&loop] { loop.context.run(); });
+    }
+  }
+
+  void Stop() override {
+    for (Loop& loop : loops_) {
+      loop.context.stop();
+      if (loop.thread.joinable()) loop.thread.join();
+    }
+    for (Loop& loop : loops_) {
+      for (const auto& connection : std::exchange(loop.connections, {})) connection->Close();
+    }
+  }
+
+  const std::string& address() const override { return address_; }
+  bool is_loopback() const override { return is_loopback_; }
+
+ private:
+  static void Tick(Loop& loop) {
+    loop.ticker.expires_after(kTick);
+    loop.ticker.async_wait([&loop](error_code) {
+      loop.now += kTick;
+      for (const auto& connection : std::vector(loop.connections.begin(), loop.connections.end())) connection->Tick();
+      Tick(loop);
+    });
+  }
+
+  void Accept() {
+    acceptor_.async_wait(tcp::acceptor::wait_read, [this](error_code code) {
+      Loop& loop = loops_[accepted_++ % loops_.size()];
+      std::ignore = acceptor_.non_blocking(true, code);
+      Socket socket = acceptor_.accept(loop.context, code);
+      if (code) {
+        // Out of descriptors, most likely, so an attempt at once would fail too.
+        retry_timer_.expires_after(kAcceptRetryTime);
+        return retry_timer_.async_wait([this](error_code) { Accept(); });
+      }
+      if (common_.connections < common_.options.connections_max + kSurplusMax) Admit(std::move(socket), loop);
+      Accept();
+    });
+  }
+
+  void Admit(Socket socket, Loop& loop) {
+    error_code code;
+    std::ignore = socket.set_option(tcp::no_delay(true), code);
+    std::ignore = socket.set_option(tcp::socket::keep_alive(true), code);
+    if (socket.non_blocking(true, code)) return;
+    const bool is_surplus = ++common_.connections > common_.options.connections_max;
+    asio::post(loop.context, [connection = std::make_shared<Connection>(std::move(socket), loop, common_), is_surplus] {
+      connection->Start(is_surplus);
+    });
+  }
+
+  Common common_;
+  std::deque<Loop> loops_;
+  tcp::acceptor acceptor_;
+  asio::steady_timer retry_timer_;
+  const bool is_loopback_;
+  std::string address_;
+  size_t accepted_ = 0;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Listener>> Listener::Open(ListenerOptions options) {
+  const std::string address = options.address;
+  const auto [host, port] = SplitAddress(address);
+  uint16_t number = 0;
+  const auto [end, fault] = std::from_chars(port.begin(), port.end(), number);
+  if (host.empty() || fault != std::errc() || end != port.end()) {
+    return MakeError(sqlstate::kBadParameter, "\"{}\" is not HOST:PORT", address)
+        .WithHint("write 127.0.0.1:PORT for this machine alone, or 0.0.0.0:PORT for every host that can reach it");
+  }
+  try {
+    asio::io_context context;
+    const tcp::endpoint endpoint = *tcp::resolver(context).resolve(host, port, tcp::resolver::numeric_service).begin();
+    if (!endpoint.address().is_loopback() && !options.has_credentials) {
+      return MakeError(sqlstate::kBadParameter, "other machines could read the views at {}, so it needs credentials",
+                       address)
+          .WithHint(std::string(options.credentials_hint));
+    }
+    return std::unique_ptr<Listener>(std::make_unique<AsioListener>(std::move(options), endpoint));
+  } catch (const boost::system::system_error& error) {
+    return MakeError(sqlstate::kIo, "cannot listen on {}: {}", address, error.code().message())
+        .WithHint("choose another address; port 0 picks a free one");
+  }
+}
+
+HostAndPort SplitAddress(std::string_view address) {
+  const size_t colon = address.ends_with(']') ? std::string_view::npos : address.rfind(':');
+  std::string_view host = address.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  return {host, colon == std::string_view::npos ? "" : address.substr(colon + 1)};
+}
+
+bool IsLoopbackAddress(std::string_view host) {
+  error_code not_an_address;
+  const asio::ip::address address = asio::ip::make_address(host, not_an_address);
+  return !not_an_address && address.is_loopback();
+}
+
+}  // namespace viewkeeper
