@@ -76,7 +76,8 @@ class Decoder::Impl {
     header.origin = batch.AddOrigin(record.topic, record.partition, event.connector, record.run_id);
     for (const Taker& taker : takers) Add(header, taker, batch);
     if (takers.empty()) batch.AddPassedOver(header);
-    return {takers.empty() ? Decoded::Kind::kOtherTable : Decoded::Kind::kChange, source_time_us, event.table == "viewkeeper_heartbeat"};
+    return {takers.empty() ? Decoded::Kind::kOtherTable : Decoded::Kind::kChange, source_time_us,
+            event.table == "viewkeeper_heartbeat", event.null_as_default};
   }
 
  private:

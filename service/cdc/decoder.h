@@ -19,8 +19,9 @@ struct Decoded {
   };
 
   Kind kind = Kind::kControl;
-  int64_t source_time_us = 0;  // The source database's own time in the record. 0 if it has none.
-  bool is_heartbeat = false;  // A change of the table viewkeeper_heartbeat.
+  int64_t source_time_us = 0;    // The source database's own time in the record. 0 if it has none.
+  bool is_heartbeat = false;     // A change of the table viewkeeper_heartbeat.
+  bool null_as_default = false;  // The converter has written a field's default in place of NULL.
 };
 
 // Turns Debezium's records into changes. One for each thread.

@@ -209,6 +209,8 @@ bool ReadEnvelope(const JsonNode& payload, Envelope& envelope) {
   // After an interrupted snapshot, streamed changes still say "snapshot": only `op` tells.
   const std::string_view snapshot = source.snapshot != nullptr ? source.snapshot->text() : "";
   ChangeHeader& header = envelope.header;
+  // In a streamed change it is NULL, and "false" is only its default.
+  envelope.null_as_default = snapshot == "false";
   header.op = ReadOp(members.op, snapshot);
   header.ends_snapshot = header.op == Op::kSnapshot && snapshot == "last";
   header.sent_ns = ReadSentTime(members.times);

@@ -13,6 +13,7 @@ struct Envelope {
   std::string_view connector;
   std::string_view schema;
   std::string_view table;
+  bool null_as_default = false;
   const JsonNode* before = nullptr;  // Each is null or an object.
   const JsonNode* after = nullptr;
 };

@@ -9,6 +9,7 @@
 #include "service/ingest/pipeline.h"
 #include "service/kafka/kafka_source.h"
 #include "service/metrics/log.h"
+#include "service/source/lookout.h"
 
 namespace viewkeeper {
 namespace {
@@ -45,7 +46,10 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
     options.on_listening(server->url());
   }
 
-  const IngestOptions ingest{.budget = options.kafka.budget, .until_caught_up = options.until_caught_up, .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions)};
+  const std::jthread lookout = options.until_caught_up ? std::jthread() : StartLookout(*engine, monitor, options.kafka);
+  const IngestOptions ingest{.budget = options.kafka.budget,
+                             .until_caught_up = options.until_caught_up,
+                             .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions)};
   const Result<RecordCounts> counts = Ingest(**source, *engine, monitor, ingest, stop);
   if (counts.ok()) return ReportApplied(*counts, *engine->status());
   if (options.until_caught_up) Throw(counts.error());

@@ -43,10 +43,11 @@ bool IsFaultOfData(const Error& error) { return error.sqlstate.starts_with("21")
 
 void Verify(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
+  const Schema schema = CompileSchema(settings);
   const VerifyOptions options{.data_folder = settings.Text(setting::kData),
                               .patience = std::chrono::seconds(NumberOf(settings, kPatience, 1, kPatienceSecondsMax)),
-                              .shown_max = static_cast<size_t>(NumberOf(settings, kShow, 0, kShownMax))};
-  const Schema schema = CompileSchema(settings);
+                              .shown_max = static_cast<size_t>(NumberOf(settings, kShow, 0, kShownMax)),
+                              .pinned_clock_us = PinnedClockOf(settings, schema.catalog().conventions)};
   const Catalog& catalog = schema.catalog();
   const std::vector<std::string>& chosen = invocation.arguments;
   for (const std::string& name : chosen) {
@@ -58,7 +59,7 @@ void Verify(const Invocation& invocation) {
   for (const View& view : catalog.views) {
     if (!chosen.empty() && std::ranges::count(chosen, view.name) == 0) continue;
     Postgres source(settings.Text(setting::kSource));
-    const Result<ViewVerdict> verdict = Catch([&] { return VerifyView(catalog, view, source, options); });
+    const Result<ViewVerdict> verdict = Catch([&] { return VerifyView(schema, view, source, options); });
     if (!verdict.ok() && !IsFaultOfData(verdict.error())) Throw(Error(verdict.error()).At("view " + view.name));
     Print(verdict.ok() ? Describe(view.name, *verdict)
                        : fmt::format("{}: not compared: {}\n", view.name, verdict.error().message));
@@ -72,14 +73,15 @@ void Verify(const Invocation& invocation) {
 }  // namespace
 
 Command VerifyCommand() {
-  return {.name = "verify",
-          .summary = "Compare each view with the same SELECT on the source, and print the keys that differ",
-          .examples =
-              "  viewkeeper verify --source \"$URL\" --schema schemas/logistics --data data\n"
-              "  viewkeeper verify --source \"$URL\" --schema schemas/logistics --data data order_summary",
-          .settings = Join({{&setting::kSource, &setting::kData, &kPatience, &kShow}, SchemaSettings()}),
-          .arguments = {"VIEW", "the views to compare; all by default", 0, SIZE_MAX},
-          .run = Verify};
+  return {
+      .name = "verify",
+      .summary = "Compare each view with the same SELECT on the source, and print the keys that differ",
+      .examples =
+          "  viewkeeper verify --source \"$URL\" --schema schemas/logistics --data data\n"
+          "  viewkeeper verify --source \"$URL\" --schema schemas/logistics --data data order_summary",
+      .settings = Join({{&setting::kSource, &setting::kData, &kPatience, &kShow, &setting::kClock}, SchemaSettings()}),
+      .arguments = {"VIEW", "the views to compare; all by default", 0, SIZE_MAX},
+      .run = Verify};
 }
 
 }  // namespace viewkeeper

@@ -71,6 +71,7 @@ Status ParcelReader::Decode(const Record& record, Parcel& parcel) {
   const Result<Decoded> decoded = decoder_.Decode(record, parcel.batch);
   if (!decoded.ok()) return source_.Locate(decoded.error());
   Count(decoded->kind, parcel.counts);
+  parcel.counts.null_as_default += decoded->null_as_default ? 1 : 0;
   if (decoded->is_heartbeat) sequencer_.NoteHeartbeat();
   if (parcel.batch.changes().size() == changes_before) {
     sequencer_.NoteRecord(record, decoded->source_time_us, false);

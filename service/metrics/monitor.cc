@@ -71,6 +71,7 @@ RecordCounts& RecordCounts::operator+=(const RecordCounts& other) {
   tombstones += other.tombstones;
   control += other.control;
   already_read += other.already_read;
+  null_as_default += other.null_as_default;
   return *this;
 }
 
@@ -109,6 +110,11 @@ void Monitor::KafkaFailed(const Error& cause) {
   const std::lock_guard lock(state_->mutex);
   state_->kafka_up = false;
   state_->kafka_outage = cause;
+}
+
+RecordCounts Monitor::counts() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->counts;
 }
 
 std::optional<Error> Monitor::stop_cause() const {

@@ -29,6 +29,8 @@ struct RecordCounts {
   uint64_t control = 0;
   uint64_t already_read = 0;  // At an offset that the store had passed.
 
+  uint64_t null_as_default = 0;  // Among the changes, those whose converter writes a column's default for NULL.
+
   RecordCounts& operator+=(const RecordCounts& other);
 };
 
@@ -48,6 +50,7 @@ class Monitor {
   void KafkaAnswered(const std::vector<PartitionRange>& ranges);
   void KafkaFailed(const Error& cause);
 
+  RecordCounts counts() const;
   std::optional<Error> stop_cause() const;
   std::optional<Error> kafka_outage() const;
   std::vector<PartitionLag> OffsetLags(const StoreStatus& status) const;

@@ -32,6 +32,9 @@ void ExamineFedTables(const Patient& patient, Postgres& source, Findings& findin
 void ExamineConnector(const Patient& patient, Findings& findings);
 void ExamineTopics(const Patient& patient, const KafkaOptions& kafka, Findings& findings);
 
+// For a converter that writes defaults in place of NULLs: a fault, if a stored column could be affected.
+void ReportNullsAsDefaults(const Patient& patient, Findings& findings);
+
 // The columns of a table's Kafka key.
 Names MessageKey(const ConnectorSettings& connector, const SourceTable& table);
 

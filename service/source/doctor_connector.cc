@@ -66,6 +66,20 @@ void CheckNullsKept(const Patient& patient, Findings& findings) {
       absl::EqualsIgnoreCase(connector.Get("value.converter.replace.null.with.default"), "false")) {
     return;
   }
+  ReportNullsAsDefaults(patient, findings);
+}
+
+void CheckHeartbeat(const ConnectorSettings& connector, Findings& findings) {
+  if (connector.Get("heartbeat.interval.ms", "0") != "0" && !connector.Get("heartbeat.action.query").empty()) return;
+  findings.Warn(
+      "heartbeat", "the connector writes no heartbeat, so an idle source looks like a stalled one",
+      "capture the table viewkeeper_heartbeat, and set heartbeat.interval.ms=1000 and heartbeat.action.query=" +
+          HeartbeatStatement());
+}
+
+}  // namespace
+
+void ReportNullsAsDefaults(const Patient& patient, Findings& findings) {
   Names exposed;
   for (const TableLayout& layout : patient.schema.tables()) {
     const SourceTable* table = FindTable(patient.tables, NameOf(layout));
@@ -80,16 +94,6 @@ void CheckNullsKept(const Patient& patient, Findings& findings) {
                  "set value.converter=org.apache.kafka.connect.json.JsonConverter and "
                  "value.converter.replace.null.with.default=false, then run `viewkeeper bootstrap`");
 }
-
-void CheckHeartbeat(const ConnectorSettings& connector, Findings& findings) {
-  if (connector.Get("heartbeat.interval.ms", "0") != "0" && !connector.Get("heartbeat.action.query").empty()) return;
-  findings.Warn(
-      "heartbeat", "the connector writes no heartbeat, so an idle source looks like a stalled one",
-      "capture the table viewkeeper_heartbeat, and set heartbeat.interval.ms=1000 and heartbeat.action.query=" +
-          HeartbeatStatement());
-}
-
-}  // namespace
 
 void ExamineConnector(const Patient& patient, Findings& findings) {
   for (const TableLayout& table : patient.schema.tables()) CheckCapture(*patient.connector, table, findings);

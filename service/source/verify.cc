@@ -8,6 +8,8 @@
 #include "service/source/sql_text.h"
 #include "service/source/view_query.h"
 #include "service/source/view_sides.h"
+#include "views/plan/clock.h"
+#include "views/plan/plan.h"
 #include "views/store/open_store.h"
 
 // One pass over both sides finds the suspects, most of which are merely changes on their way. Each further round reads
@@ -37,7 +39,7 @@ ViewReader OpenReader(const std::string& folder) {
   return ViewReader::Open(OpenStoreForReading(folder).OrThrow()).OrThrow();
 }
 
-ViewSides MakeSides(const Catalog& catalog, const View& view, const ViewReader& store) {
+ViewSides MakeSides(const Catalog& catalog, const View& view, const ViewReader& store, const VerifyOptions& options) {
   const size_t index = store.FindView(view.name).OrThrow();
   const ViewInfo& info = store.views()[index];
   const auto is_same = [](const Field& left, const Field& right) {
@@ -47,7 +49,18 @@ ViewSides MakeSides(const Catalog& catalog, const View& view, const ViewReader& 
     Throw(MakeError(sqlstate::kWrongState, "the store's view {} has other columns than the schema file's", view.name)
               .WithHint("pass the --schema that the store was made with"));
   }
-  return {index, info, store.conventions(), SourceQueryOf(catalog, view)};
+  return {index, info, store.conventions(), SourceQueryOf(catalog, view, options.pinned_clock_us)};
+}
+
+// A value that moves with the clock is refreshed only at each tick, so it may differ until the next.
+Clock::duration TimeToRefresh(const Plan& plan, const View& view, const VerifyOptions& options) {
+  const auto planned = std::ranges::find(plan.views, &view, [&](const ViewPlan& other) { return &plan.ViewOf(other); });
+  const bool reads_clock = std::ranges::any_of(plan.stages, [&](const StagePlan& stage) {
+    return stage.reads_clock &&
+           (&plan.views[stage.view] == &*planned || std::ranges::count(planned->upstream, stage.view) > 0);
+  });
+  return reads_clock && !options.pinned_clock_us ? std::chrono::microseconds(kClockTickUs) + kStallTime
+                                                 : Clock::duration();
 }
 
 class Verification {
@@ -55,9 +68,10 @@ class Verification {
   Verification(ViewSides sides, Postgres& source, const VerifyOptions& options)
       : sides_(std::move(sides)), source_(source), options_(options) {}
 
-  ViewVerdict Run(ViewReader store) && {
+  ViewVerdict Run(ViewReader store, Clock::duration time_to_refresh) && {
     FindSuspects(std::move(store));
-    deadline_ = Clock::now() + options_.patience;
+    refreshed_ = Clock::now() + time_to_refresh;
+    deadline_ = refreshed_ + options_.patience;
     if (!suspects_.empty()) Watch();
     if (verdict_.errors > 0) WatchErrors();
     return std::move(verdict_);
@@ -136,7 +150,7 @@ class Verification {
       }
       before = std::move(after);
       ++rounds;
-      quiet_rounds = cleared > 0 ? 0 : quiet_rounds + 1;
+      quiet_rounds = cleared > 0 || (Clock::now() < refreshed_ && !verdict_.is_store_stalled) ? 0 : quiet_rounds + 1;
       const auto is_still = [](const auto& entry) { return entry.second.still_rounds >= kStillRounds; };
       if (quiet_rounds >= kStillRounds && (verdict_.is_store_stalled || std::ranges::all_of(suspects_, is_still)))
         break;
@@ -187,6 +201,7 @@ class Verification {
   Postgres& source_;
   const VerifyOptions& options_;
   std::map<std::string, Suspect, std::less<>> suspects_;
+  Clock::time_point refreshed_;
   Clock::time_point deadline_;
   int64_t frontier_us_ = -1;
   Clock::time_point frontier_moved_;
@@ -195,11 +210,11 @@ class Verification {
 
 }  // namespace
 
-ViewVerdict VerifyView(const Catalog& catalog, const View& view, Postgres& source, const VerifyOptions& options) {
+ViewVerdict VerifyView(const Schema& schema, const View& view, Postgres& source, const VerifyOptions& options) {
   ViewReader store = OpenReader(options.data_folder);
   source.Query("SELECT set_config('TimeZone', $1, false)", {store.conventions().time_zone_name()});
-  Verification verification(MakeSides(catalog, view, store), source, options);
-  return std::move(verification).Run(std::move(store));
+  Verification verification(MakeSides(schema.catalog(), view, store, options), source, options);
+  return std::move(verification).Run(std::move(store), TimeToRefresh(schema.plan(), view, options));
 }
 
 }  // namespace viewkeeper

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "service/source/postgres.h"
-#include "views/catalog/catalog.h"
+#include "views/engine/schema.h"
 
 namespace viewkeeper {
 
@@ -14,6 +14,7 @@ struct VerifyOptions {
   std::string data_folder;
   std::chrono::seconds patience{30};  // How long keys that differ at first are watched.
   size_t shown_max = 20;
+  std::optional<int64_t> pinned_clock_us;
 };
 
 struct ViewVerdict {
@@ -30,6 +31,6 @@ struct ViewVerdict {
 };
 
 // Compares a view in the data folder with its SELECT on the source, while both are being written. Throws a Failure.
-ViewVerdict VerifyView(const Catalog& catalog, const View& view, Postgres& source, const VerifyOptions& options);
+ViewVerdict VerifyView(const Schema& schema, const View& view, Postgres& source, const VerifyOptions& options);
 
 }  // namespace viewkeeper

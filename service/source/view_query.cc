@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "service/source/retained_rows.h"
 #include "service/source/sql_text.h"
 
 namespace viewkeeper {
@@ -20,7 +21,8 @@ std::string Unquoted(const std::string& word) {
 
 class QueryInliner {
  public:
-  QueryInliner(const Catalog& catalog, const View& view) {
+  QueryInliner(const Catalog& catalog, const View& view, std::optional<std::string> clock)
+      : catalog_(catalog), clock_(std::move(clock)) {
     for (const Table& table : catalog.tables) schemas_.insert(table.schema);
     for (const auto& [dotted, sql] : catalog.named_queries) {
       const size_t dot = dotted.find('.');
@@ -34,8 +36,9 @@ class QueryInliner {
   }
 
   // Takes the schema off each name of a view, or the source's own, perhaps stale, copy would be read.
-  std::string Resolve(const std::string& sql) {
-    static const std::string kWord = R"re(("(?:[^"]|"")+"|[A-Za-z_[:^ascii:]][\w$[:^ascii:]]*))re";
+  std::string Resolve(const std::string& select) {
+    const std::string sql = OverRetainedRows(catalog_, select);
+    static const std::string kWord(kSqlWord);
     static const RE2 kToken(R"re((?s)(--[^\n]*|/\*.*?\*/|[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|\$\$.*?\$\$|(?:)re" + kWord +
                             R"(\s*\.\s*)?)" + kWord + "|.)");
     std::string resolved;
@@ -43,6 +46,7 @@ class QueryInliner {
     std::string qualifier;
     std::string word;
     for (re2::StringPiece rest(sql); RE2::Consume(&rest, kToken, &token, &qualifier, &word);) {
+      if (clock_ && qualifier.empty() && !word.starts_with('"')) PinClock(absl::AsciiStrToLower(word), token, rest);
       const bool may_be_view = !word.empty() && (qualifier.empty() || schemas_.contains(Unquoted(qualifier)));
       resolved += may_be_view && Use(Unquoted(word)) ? word : token;
     }
@@ -52,6 +56,14 @@ class QueryInliner {
   const std::string& definitions() const { return definitions_; }
 
  private:
+  void PinClock(const std::string& word, std::string& token, re2::StringPiece& rest) const {
+    static const RE2 kNoArguments(R"(\s*\(\s*\))");
+    const bool is_call = word == "now" || word == "transaction_timestamp" || word == "statement_timestamp";
+    if (word == "current_timestamp" || (is_call && RE2::Consume(&rest, kNoArguments))) token = "(" + *clock_ + ")";
+    if (word == "current_date") token = "(" + *clock_ + "::date)";
+    if (word == "localtimestamp") token = "(" + *clock_ + "::timestamp)";
+  }
+
   bool Use(const std::string& name) {
     if (const auto entry = unused_.extract(name)) {
       const std::string sql = Resolve(entry.mapped());
@@ -61,6 +73,8 @@ class QueryInliner {
     return used_.contains(name);
   }
 
+  const Catalog& catalog_;
+  std::optional<std::string> clock_;
   std::set<std::string> schemas_ = {"public"};
   std::map<std::string, std::string> unused_;
   std::set<std::string> used_;
@@ -69,8 +83,10 @@ class QueryInliner {
 
 }  // namespace
 
-std::string SourceQueryOf(const Catalog& catalog, const View& view) {
-  QueryInliner inliner(catalog, view);
+std::string SourceQueryOf(const Catalog& catalog, const View& view, std::optional<int64_t> pinned_clock_us) {
+  std::optional<std::string> clock;
+  if (pinned_clock_us) clock = fmt::format("(timestamptz 'epoch' + interval '{} microseconds')", *pinned_clock_us);
+  QueryInliner inliner(catalog, view, std::move(clock));
   const std::string select = inliner.Resolve(view.select_sql);
   return inliner.definitions() + "SELECT * FROM (" + select + "\n) q";
 }

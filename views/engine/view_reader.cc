@@ -56,6 +56,19 @@ Result<RowPage> ViewReader::List(size_t view, const RowRequest& request, RowVisi
   });
 }
 
+Result<std::vector<Error>> ViewReader::Errors(size_t view, size_t limit) {
+  return Catch([&] {
+    std::vector<Error> errors;
+    const auto add = [&](const Error& error) {
+      if (errors.size() < limit) errors.push_back(error);
+    };
+    ViewScan scan(*store_, *catalog_, view);
+    scan.VisitUnplacedErrors(add);
+    scan.VisitKeyErrors({}, limit, add);
+    return errors;
+  });
+}
+
 Status ViewReader::Dump(size_t view, RowVisitor visit, absl::FunctionRef<void(const Error&)> visit_error) {
   return Catch([&] {
     ViewScan scan(*store_, *catalog_, view);

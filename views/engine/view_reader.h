@@ -69,6 +69,9 @@ class ViewReader {
 
   Result<RowPage> List(size_t view, const RowRequest& request, RowVisitor visit);
 
+  // Up to `limit` of the view's errors, without reading its rows.
+  Result<std::vector<Error>> Errors(size_t view, size_t limit);
+
   // Every row that has no error, in key order, and every error.
   Status Dump(size_t view, RowVisitor visit, absl::FunctionRef<void(const Error&)> visit_error);
 

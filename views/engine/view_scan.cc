@@ -95,6 +95,15 @@ const std::string& ViewScan::LoadGroup(std::string_view view_key) {
   return stored_;
 }
 
+void ViewScan::VisitKeyErrors(const std::vector<RowFilter>& filters, size_t limit, ErrorVisitor visit) {
+  const std::unique_ptr<Cursor> errors = store_.Scan(SpaceRange(place_.errors), Direction::kForward);
+  for (; limit > 0 && errors->Next().OrThrow(); --limit) {
+    const std::string& stored = LoadGroup(errors->key().substr(kSpacePrefixBytes));
+    VisitGroup(
+        store_key_, stored, filters, [](RowView /*row*/) { return true; }, visit);
+  }
+}
+
 bool ViewScan::Get(RowView key, ViewReader::RowVisitor visit) {
   store_key_ = SpaceKey(place_.rows);
   for (size_t i = 0; i < key.size(); ++i) AppendKey(view_.columns[(*view_.key)[i]].type, key[i], store_key_);
@@ -110,12 +119,7 @@ RowPage ViewScan::List(const RowRequest& request, ViewReader::RowVisitor visit, 
   ReadPath path = ChooseReadPath(view_, place_, request);
   const Bookmark start = request.after.empty() ? Bookmark() : Resume(request.after, path);
   // A key in error is in no index, yet its row might have been.
-  for (auto errors = path.by_index ? store_.Scan(SpaceRange(place_.errors), Direction::kForward) : nullptr;
-       errors && errors->Next().OrThrow();) {
-    const std::string& stored = LoadGroup(errors->key().substr(kSpacePrefixBytes));
-    VisitGroup(
-        store_key_, stored, request.filters, [](RowView /*row*/) { return true; }, visit_error);
-  }
+  if (path.by_index) VisitKeyErrors(request.filters, SIZE_MAX, visit_error);
   RowPage page;
   uint64_t left = request.limit;
   const std::unique_ptr<Cursor> cursor =

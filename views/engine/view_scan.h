@@ -18,6 +18,9 @@ class ViewScan {
   // The errors that belong to no known key, of this view and of those that it reads.
   void VisitUnplacedErrors(ErrorVisitor visit);
 
+  // Among the first `limit` keys in error, the errors of those that the filters do not rule out.
+  void VisitKeyErrors(const std::vector<RowFilter>& filters, size_t limit, ErrorVisitor visit);
+
   // Throws the key's error, if it has one.
   bool Get(RowView key, ViewReader::RowVisitor visit);
 

@@ -1,0 +1,75 @@
+#include "service/source/lookout.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <set>
+
+#include "service/metrics/log.h"
+#include "service/source/doctor.h"
+
+namespace viewkeeper {
+namespace {
+
+constexpr std::chrono::seconds kLookPeriod{1};
+
+class Lookout {
+ public:
+  Lookout(const Engine& engine, const Monitor& monitor, KafkaOptions kafka)
+      : engine_(engine),
+        monitor_(monitor),
+        kafka_(std::move(kafka)),
+        patient_{.schema = engine.schema(), .tables = DeclaredTables(engine.schema().catalog())} {}
+
+  void Look() {
+    patient_.store = *engine_.status();
+    Findings findings;
+    if (!monitor_.OffsetLags(*patient_.store).empty() && !monitor_.kafka_outage() &&
+        !std::exchange(has_seen_topics_, true)) {
+      // It may lack the right to read the topics' settings.
+      const Status looked = Catch([&] { ExamineTopics(patient_, kafka_, findings); });
+      if (!looked.ok()) Log(LogLevel::kInfo, "the topics' settings were not checked: {}", looked.error().message);
+    }
+    if (monitor_.counts().null_as_default > 0 && !std::exchange(has_seen_defaults_, true))
+      ReportNullsAsDefaults(patient_, findings);
+    for (const Finding& finding : findings.all()) {
+      const bool is_fault = finding.severity == Finding::Severity::kFault;
+      Log(is_fault ? LogLevel::kWarning : LogLevel::kInfo, "[{}] {}\nfix: {}", finding.check, finding.problem,
+          finding.fix);
+    }
+    for (size_t view = 0; view < patient_.store->views.size(); ++view) {
+      if (patient_.store->views[view].errors == 0) {
+        failing_.erase(view);
+      } else if (failing_.insert(view).second) {
+        LogFirstError(view);
+      }
+    }
+  }
+
+ private:
+  void LogFirstError(size_t view) const {
+    Result<ViewReader> reader = engine_.Read();
+    const Result<std::vector<Error>> errors = reader.ok() ? reader->Errors(view, 1) : reader.error();
+    if (errors.ok() && !errors->empty()) LogText(LogLevel::kWarning, errors->front().ToString());
+  }
+
+  const Engine& engine_;
+  const Monitor& monitor_;
+  const KafkaOptions kafka_;
+  Patient patient_;
+  bool has_seen_topics_ = false;
+  bool has_seen_defaults_ = false;
+  std::set<size_t> failing_;
+};
+
+}  // namespace
+
+std::jthread StartLookout(const Engine& engine, const Monitor& monitor, KafkaOptions kafka) {
+  return std::jthread([lookout = Lookout(engine, monitor, std::move(kafka))](const std::stop_token& stop) mutable {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    while (!std::condition_variable_any().wait_for(lock, stop, kLookPeriod, [&] { return stop.stop_requested(); }))
+      lookout.Look();
+  });
+}
+
+}  // namespace viewkeeper
