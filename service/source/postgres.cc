@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 
+#include "views/base/big_endian.h"
 #include "views/base/bytes.h"
 
 namespace viewkeeper {

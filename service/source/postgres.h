@@ -60,12 +60,4 @@ class Postgres {
 // A whole number as the source printed it.
 int64_t SourceInteger(std::string_view text);
 
-// The big-endian signed number that fills `bytes`, which are at most 8.
-inline int64_t ReadBigEndian(std::string_view bytes) {
-  uint64_t number = 0;
-  for (const char byte : bytes) number = number << 8 | static_cast<uint8_t>(byte);
-  const size_t unused_bits = (64 - 8 * bytes.size()) & 63;
-  return static_cast<int64_t>(number << unused_bits) >> unused_bits;
-}
-
 }  // namespace viewkeeper

@@ -82,8 +82,10 @@ Value ParseArray(const Type& type, std::string_view text, const Conventions& con
     rest = TrimSpace(rest);
   }
   const Type element_type = type.Element();
+  size_t bytes = 0;  // A few characters, as in 1e100000, can make a large element.
   for (Value& element : elements) {
     if (!element.is_null()) element = ParseText(element_type, element.bytes(), conventions, arena);
+    if (element.has_bytes()) CheckValueSize(bytes += element.bytes().size());
   }
   return MakeArray(elements, arena);
 }
