@@ -1,0 +1,92 @@
+#include <gtest/gtest.h>
+
+#include "tests/differential/trial.h"
+
+namespace viewkeeper::differential {
+namespace {
+
+constexpr uint64_t kSeeds = 6;
+
+struct Picked {
+  const char* name;
+  const char* select;
+  bool may_fail_either_way = false;
+};
+
+// Shapes that the planner treats specially, and those in which random views have found faults.
+const std::vector<Picked> kPicked = {
+    {"summary_of_children", R"(
+      SELECT o.id, v.n, v.total, v.least FROM orders o
+      LEFT JOIN (SELECT parent, count(*) n, sum(ratio) total, min(at) least FROM volumes GROUP BY parent) v ON v.parent = o.id)"},
+    {"latest_child", R"(
+      SELECT o.id, v.label FROM orders o
+      LEFT JOIN LATERAL (SELECT label FROM volumes WHERE parent = o.id ORDER BY at DESC, id LIMIT 1) v ON true)"},
+    {"flat_left_join",
+     "SELECT o.id, o.label, v.id AS volume, v.price FROM orders o LEFT JOIN volumes v ON v.parent = o.id"},
+    {"flat_left_joins", R"(
+      SELECT o.id, v.id AS volume, s.id AS scan, c.label FROM orders o
+      LEFT JOIN volumes v ON v.parent = o.id AND v.flag LEFT JOIN scans s ON s.parent = v.id
+      LEFT JOIN carriers c ON c.id = o.parent WHERE s.qty IS NULL OR o.flag)"},
+    {"left_join_without_match", "SELECT o.id FROM orders o LEFT JOIN volumes v ON v.parent = o.id WHERE v.id IS NULL"},
+    {"left_join_then_group", R"(
+      SELECT o.id, o.label, count(*) AS joined, count(v.id) AS n, count(DISTINCT v.qty) AS kinds, sum(v.price) AS total,
+             max(v.at) FILTER (WHERE v.flag) AS last
+      FROM orders o LEFT JOIN volumes v ON v.parent = o.id AND v.qty <> 2 GROUP BY o.id)"},
+    {"left_join_then_group_of_nulls", R"(
+      SELECT o.id, sum(COALESCE(v.qty, 1)) AS total, bool_or(v.id IS NULL) AS is_empty, sum(o.price) AS repeated
+      FROM orders o LEFT JOIN volumes v ON v.parent = o.id GROUP BY o.id)"},
+    {"join_then_group", R"(
+      SELECT o.id, o.label, c.label AS carrier, count(*) AS n, avg(v.price) AS mean
+      FROM orders o JOIN volumes v ON v.parent = o.id JOIN carriers c ON c.id = o.parent
+      GROUP BY o.id, c.label HAVING min(v.qty) < 4)"},
+    {"grandchildren_grouped", R"(
+      WITH totals AS (SELECT v.parent, sum(s.price) AS total, count(*) AS n FROM scans s JOIN volumes v ON v.id = s.parent GROUP BY 1)
+      SELECT o.id, total, n FROM orders o LEFT JOIN totals ON totals.parent = o.id)"},
+    {"grandchildren_correlated", R"(
+      SELECT o.id, (SELECT max(s.at) FROM volumes v JOIN scans s ON s.parent = v.id WHERE v.parent = o.id) AS last,
+             EXISTS (SELECT FROM volumes v JOIN scans s ON s.parent = v.id WHERE v.parent = o.id AND s.flag) AS flagged
+      FROM orders o)"},
+    {"spread", R"(
+      SELECT mood, stddev(price) AS a, var_pop(qty) AS b, variance(ratio) AS c, stddev_pop(DISTINCT qty) AS d,
+             var_samp(id) FILTER (WHERE flag) AS e FROM volumes GROUP BY mood)"},
+    {"distinct_lists", R"(
+      SELECT mood, count(*) AS n, array_agg(DISTINCT qty) AS a, string_agg(DISTINCT label, ',' ORDER BY label DESC) AS b
+      FROM volumes GROUP BY mood)"},
+    {"top_ranks", R"(
+      SELECT * FROM (SELECT id, parent, rank() OVER w AS place, dense_rank() OVER w AS dense FROM volumes
+                     WINDOW w AS (PARTITION BY parent ORDER BY qty DESC)) ranked WHERE place <= 2)"},
+    {"top_dense_ranks",
+     "SELECT * FROM (SELECT id, dense_rank() OVER (ORDER BY price) AS place FROM scans) r WHERE 3 > place"},
+    {"filter_on_grouped_subquery", R"(
+      SELECT c.id, t.n FROM carriers c JOIN (SELECT peer, mood, count(*) AS n FROM orders GROUP BY 1, 2) t ON t.peer = c.id
+      WHERE t.mood <> 'sad')"},
+    {"filter_on_spelling", R"(
+      SELECT count(*) AS n FROM (SELECT DISTINCT ON (ratio) ratio FROM volumes ORDER BY ratio, id LIMIT 99) r
+      WHERE ratio::text = '1.0')"},
+    {"exists_beyond_a_bound", R"(
+      SELECT o.id FROM orders o WHERE EXISTS (SELECT FROM volumes v WHERE v.parent = o.id AND v.at > o.at))"},
+    {"rows_in_a_period",
+     "SELECT parent, count(*) AS n FROM volumes WHERE at > now() - interval '1 day' GROUP BY parent"},
+    {"failing_sum", "SELECT parent, sum(24 / (qty - 13)) AS total FROM volumes GROUP BY parent"},
+    {"failing_join", "SELECT o.id, v.id AS volume FROM orders o JOIN volumes v ON 24 / (v.qty - 13) = -o.id", true},
+};
+
+TEST(PickedViews, EqualPostgres) {
+  Postgres postgres;
+  Counters counters;
+  for (uint64_t seed = 1; seed <= kSeeds; ++seed) {
+    Trial trial(postgres, seed, true, counters);
+    for (const auto& [name, select, may_fail_either_way] : kPicked) {
+      std::string reason;
+      const TrialView view{name, fmt::format("CREATE MATERIALIZED VIEW {} AS {};\n", name, select),
+                           may_fail_either_way};
+      ASSERT_EQ(trial.Add(view, reason), Trial::Verdict::kAdded) << name << ": " << reason;
+    }
+    EXPECT_EQ(trial.Run(), kPicked.size());
+  }
+  EXPECT_GT(counters["plan: summary of a large group"], 0);
+  EXPECT_GT(counters["plan: ordered index of a large group"], 0);
+}
+
+}  // namespace
+}  // namespace viewkeeper::differential
