@@ -18,6 +18,7 @@
 namespace viewkeeper {
 
 class Engine;
+class Monitor;
 
 inline constexpr std::string_view kDatabaseName = "viewkeeper";
 
@@ -31,23 +32,21 @@ struct SqlLimits {
 
 // A table whose rows are made when a statement reads it. `rows` may be called from any thread, and may throw a Failure.
 struct VirtualTable {
-  std::string schema;
-  std::string name;
+  std::string name;  // In the schema `public`.
   std::vector<Field> columns;
-  std::function<void(ViewReader& snapshot, ViewReader::RowVisitor visit)> rows;
+  std::function<void(ViewReader::RowVisitor visit)> rows;
 };
 
 struct SqlOptions {
   SqlLimits limits;
   std::vector<VirtualTable> tables;
-  // Fails if the snapshot is staler than allowed. Called from any thread. Without it, max_staleness cannot be set.
-  std::function<Status(ViewReader& snapshot, std::chrono::milliseconds max_staleness)> check_staleness;
 };
 
 // What the sessions of one server share: the catalog and the cache of plans. Safe to use from any thread.
 class SqlService {
  public:
-  static Result<std::unique_ptr<SqlService>> Open(const Engine& engine, SqlOptions options);
+  // The monitor gives the status tables and the test of max_staleness.
+  static Result<std::unique_ptr<SqlService>> Open(const Engine& engine, const Monitor& monitor, SqlOptions options);
   ~SqlService();  // Requires: no session is alive.
 
   class Impl;
