@@ -224,8 +224,7 @@ std::vector<std::string> KafkaClient::MissingTopics(const std::vector<PartitionR
   return missing;
 }
 
-Result<std::optional<std::chrono::milliseconds>> KafkaClient::DeleteRetention(const std::string& topic,
-                                                                              std::chrono::milliseconds timeout) {
+Result<TopicSettings> KafkaClient::SettingsOf(const std::string& topic, std::chrono::milliseconds timeout) {
   const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue(rd_kafka_queue_new(handle()));
   const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> question(
       rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
@@ -244,23 +243,39 @@ Result<std::optional<std::chrono::milliseconds>> KafkaClient::DeleteRetention(co
   if (count == 0) return unanswered(RD_KAFKA_RESP_ERR__BAD_MSG);
   if (const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(answers[0])) return unanswered(code);
 
-  bool is_compacted = false;
-  int64_t retention_ms = 0;
+  TopicSettings settings;
   const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(answers[0], &count);
   for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
-    const std::string_view name = rd_kafka_ConfigEntry_name(entry);
-    const char* value = rd_kafka_ConfigEntry_value(entry);
-    if (value == nullptr) continue;
-    if (name == "cleanup.policy") is_compacted = absl::StrContains(value, "compact");
-    if (name == "delete.retention.ms" && !absl::SimpleAtoi(value, &retention_ms)) retention_ms = 0;
+    if (const char* value = rd_kafka_ConfigEntry_value(entry)) settings[rd_kafka_ConfigEntry_name(entry)] = value;
   }
+  return settings;
+}
+
+Result<std::optional<std::chrono::milliseconds>> KafkaClient::DeleteRetention(const std::string& topic,
+                                                                              std::chrono::milliseconds timeout) {
+  Result<TopicSettings> settings = SettingsOf(topic, timeout);
+  RETURN_IF_ERROR(settings);
+  int64_t retention_ms = 0;
+  if (!absl::SimpleAtoi((*settings)["delete.retention.ms"], &retention_ms)) retention_ms = 0;
+  const bool is_compacted = absl::StrContains((*settings)["cleanup.policy"], "compact");
   return is_compacted ? std::optional(std::chrono::milliseconds(retention_ms)) : std::nullopt;
+}
+
+Result<std::map<std::string, TopicSettings>> FetchTopicSettings(const KafkaOptions& options,
+                                                                const std::vector<std::string>& topics) {
+  return Catch([&] {
+    const std::unique_ptr<KafkaClient> client = KafkaClient::Make(options).OrThrow();
+    std::map<std::string, TopicSettings> settings;
+    for (const std::string& topic : topics)
+      settings[topic] = client->SettingsOf(topic, options.question_timeout).OrThrow();
+    return settings;
+  });
 }
 
 Result<std::vector<PartitionRange>> FetchPartitionRanges(const KafkaOptions& options) {
   Result<std::unique_ptr<KafkaClient>> client = KafkaClient::Make(options);
   RETURN_IF_ERROR(client);
-  return (*client)->ListPartitions(std::chrono::seconds(10));
+  return (*client)->ListPartitions(options.question_timeout);
 }
 
 }  // namespace viewkeeper

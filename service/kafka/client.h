@@ -50,6 +50,7 @@ class KafkaClient {
   // The topics given by name that `ranges` lacks.
   std::vector<std::string> MissingTopics(const std::vector<PartitionRange>& ranges) const;
 
+  Result<TopicSettings> SettingsOf(const std::string& topic, std::chrono::milliseconds timeout);
   // How long a compacted topic keeps its deletes. Absent if it is not compacted.
   Result<std::optional<std::chrono::milliseconds>> DeleteRetention(const std::string& topic,
                                                                    std::chrono::milliseconds timeout);

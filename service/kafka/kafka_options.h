@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 #include <vector>
@@ -15,10 +16,17 @@ struct KafkaOptions {
   std::vector<std::string> topics;                // Names, and regular expressions that start with ^.
   std::map<std::string, std::string> properties;  // For librdkafka. They may hold secrets.
   MemoryBudget budget;
+  std::chrono::seconds question_timeout{10};  // For the two functions below.
 };
 
 // The offsets that each partition of the matching topics holds now. A topic that does not exist has no partitions.
 // Fails if the brokers do not answer within ten seconds.
 Result<std::vector<PartitionRange>> FetchPartitionRanges(const KafkaOptions& options);
+
+using TopicSettings = std::map<std::string, std::string>;
+
+// The settings in force on each topic, by its name. Needs the right to describe their configuration.
+Result<std::map<std::string, TopicSettings>> FetchTopicSettings(const KafkaOptions& options,
+                                                                const std::vector<std::string>& topics);
 
 }  // namespace viewkeeper

@@ -4,7 +4,6 @@
 
 #include "service/source/connector_plan.h"
 #include "service/source/doctor.h"
-#include "service/source/topic_settings.h"
 
 namespace viewkeeper {
 namespace {
@@ -83,7 +82,7 @@ void ExamineTopics(const Patient& patient, const KafkaOptions& kafka, Findings& 
   for (const PartitionRange& range : ranges) {
     if (range.partition == 0 && !CarriesNoStoredRows(patient, range.topic)) topics.push_back(range.topic);
   }
-  for (auto& [topic, settings] : FetchTopicSettings(kafka, topics)) {
+  for (auto& [topic, settings] : FetchTopicSettings(kafka, topics).OrThrow()) {
     if (absl::StrContains(settings["cleanup.policy"], "compact")) CheckCompaction(patient, topic, findings);
     CheckRetention(patient, topic, settings, ranges, findings);
   }

@@ -64,6 +64,7 @@ class Lookout {
 }  // namespace
 
 std::jthread StartLookout(const Engine& engine, const Monitor& monitor, KafkaOptions kafka) {
+  kafka.question_timeout = std::chrono::seconds(2);  // A stop waits for the answer.
   return std::jthread([lookout = Lookout(engine, monitor, std::move(kafka))](const std::stop_token& stop) mutable {
     std::mutex mutex;
     std::unique_lock lock(mutex);
