@@ -9,6 +9,7 @@
 #include "service/ingest/pipeline.h"
 #include "service/kafka/kafka_source.h"
 #include "service/metrics/log.h"
+#include "service/metrics/sampler.h"
 #include "service/source/lookout.h"
 
 namespace viewkeeper {
@@ -41,6 +42,7 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
   const bool serves = !options.until_caught_up || settings.IsGiven(setting::kListen);
   const std::unique_ptr<HttpServer> server = serves ? Listen(settings) : nullptr;
   engine = OpenEngine(settings, std::move(schema));
+  const std::jthread sampler = StartSampler(*engine, monitor);
   if (server) {
     server->Start([&](const HttpRequest& request) { return Answer(request, *engine, monitor); });
     options.on_listening(server->url());

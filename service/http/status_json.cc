@@ -1,9 +1,10 @@
 #include "service/http/status_json.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "service/http/json_writer.h"
+#include "service/metrics/diagnosis.h"
+#include "service/metrics/freshness.h"
 
 namespace viewkeeper {
 namespace {
@@ -38,6 +39,39 @@ void WriteView(const ViewInfo& view, const StoreStatus& status, JsonWriter& json
   json.Close(']').Close('}');
 }
 
+void WriteParts(const std::optional<Lag>& lag, JsonWriter& json) {
+  if (!lag) {
+    json.Null();
+    return;
+  }
+  json.Open('{').Key("connector").Scalar(InSeconds(lag->connector)).Key("kafka").Scalar(InSeconds(lag->kafka));
+  json.Key("apply").Scalar(InSeconds(lag->apply)).Close('}');
+}
+
+void WriteFreshness(const StoreStatus& status, const Monitor& monitor, JsonWriter& json) {
+  const Diagnosis diagnosis = Diagnose(status, monitor.Gather(status));
+  json.Key("state")
+      .String(diagnosis.name())
+      .Key("diagnosis")
+      .Open('{')
+      .Key("cause")
+      .String(diagnosis.cause)
+      .Key("hint");
+  diagnosis.hint.empty() ? json.Null() : json.String(diagnosis.hint);
+  const std::optional<Lag> lag = MeasureLag(status, monitor);
+  json.Close('}').Key("freshness_lag_seconds");
+  lag ? json.Scalar(InSeconds(lag->total())) : json.Null();
+  WriteParts(lag, json.Key("freshness_delay_seconds"));
+}
+
+void WritePartition(const PartitionLag& lag, JsonWriter& json) {
+  json.Open('{').Key("topic").String(lag.range.topic).Key("partition").Scalar(lag.range.partition);
+  json.Key("next_offset").Scalar(lag.next_offset).Key("end_offset").Scalar(lag.range.end);
+  json.Key("offset_lag").Scalar(lag.records).Key("source_time_ms");
+  lag.source_time_us == 0 ? json.Null() : json.Scalar(lag.source_time_us / 1000);
+  json.Close('}');
+}
+
 }  // namespace
 
 std::string StatusJson(std::span<const ViewInfo> views, const StoreStatus& status, const Monitor& monitor) {
@@ -46,17 +80,26 @@ std::string StatusJson(std::span<const ViewInfo> views, const StoreStatus& statu
   const std::optional<Error> not_ready = monitor.WhyNotReady(status);
   json.Open('{').Key("ready").Scalar(!not_ready).Key("not_ready").Fault(not_ready);
   json.Key("stopped").Fault(monitor.stop_cause()).Key("kafka_outage").Fault(monitor.kafka_outage());
-  const std::optional<double> lag = FreshnessLagSeconds(status);
-  json.Key("freshness_lag_seconds");
-  lag ? json.Scalar(std::round(*lag * 1000) / 1000) : json.Null();
+  WriteFreshness(status, monitor, json);
   json.Key("views").Open('[');
   for (const ViewInfo& view : views) WriteView(view, status, json);
   json.Close(']').Key("partitions").Open('[');
-  for (const auto& [range, records] : monitor.OffsetLags(status)) {
-    json.Open('{').Key("topic").String(range.topic).Key("partition").Scalar(range.partition);
-    json.Key("end_offset").Scalar(range.end).Key("offset_lag").Scalar(records).Close('}');
-  }
+  for (const PartitionLag& lag : monitor.OffsetLags(status)) WritePartition(lag, json);
   json.Close(']').Close('}');
+  text.push_back('\n');
+  return text;
+}
+
+std::string SamplesJson(const Monitor& monitor, size_t count) {
+  std::string text;
+  JsonWriter json(text);
+  json.Open('[');
+  for (const StatusSample& sample : monitor.LatestSamples(count)) {
+    json.Open('{').Key("time_ms").Scalar(sample.time_us / 1000).Key("changes_applied").Scalar(sample.changes_applied);
+    WriteParts(sample.lag, json.Key("delay_seconds"));
+    json.Close('}');
+  }
+  json.Close(']');
   text.push_back('\n');
   return text;
 }

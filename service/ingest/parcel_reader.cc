@@ -20,10 +20,11 @@ void Count(Decoded::Kind kind, RecordCounts& counts) {
 
 }  // namespace
 
-void ParcelReader::Run(ParcelQueue& queue) {
+void ParcelReader::Run(ParcelQueue& queue, Monitor& monitor) {
   while (std::unique_ptr<Parcel> parcel = queue.Acquire()) {
     Fill(*parcel);
     parcel->milestone = sequencer_.Cut(parcel->batch);
+    parcel->milestone.read_us = monitor.BatchRead(parcel->batch, parcel->milestone.records_left != 0);
     const bool is_last = parcel->is_last;
     queue.Push(std::move(parcel));
     if (is_last) return;

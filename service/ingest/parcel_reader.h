@@ -16,7 +16,7 @@ class ParcelReader {
       : source_(source), decoder_(tables), sequencer_(stored) {}
 
   // Returns after the last parcel, or when the queue is closed.
-  void Run(ParcelQueue& queue);
+  void Run(ParcelQueue& queue, Monitor& monitor);
 
  private:
   void Fill(Parcel& parcel);

@@ -61,7 +61,7 @@ class Writer {
     }
     uncommitted_ += parcel.counts;
     if (parcel.milestone.frontier_us > milestone_.frontier_us) {
-      engine_.AdvanceFrontier(parcel.milestone.frontier_us);
+      engine_.AdvanceFrontier(parcel.milestone.frontier_us, monitor_.TrailAt(parcel.milestone.read_us));
       has_writes_ = true;
     }
     milestone_ = parcel.milestone;
@@ -90,7 +90,7 @@ class Writer {
     const Clock::time_point start = Clock::now();
     if (std::exchange(has_writes_, false)) {
       RETURN_IF_ERROR(engine_.Commit());
-      monitor_.BatchCommitted(uncommitted_, Clock::now() - start);
+      monitor_.BatchCommitted(uncommitted_, Clock::now() - start, milestone_.read_us);
     }
     committed_ += std::exchange(uncommitted_, {});
     last_commit_ = Clock::now();
@@ -135,7 +135,7 @@ Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monit
   const std::span<const TableLayout> tables = engine.schema().tables();
   ParcelQueue queue(tables, options.budget.decoded_queue_bytes());
   ParcelReader reader(source, tables, *engine.status());
-  std::thread reading([&] { reader.Run(queue); });
+  std::thread reading([&] { reader.Run(queue, monitor); });
   Result<RecordCounts> outcome = Writer(engine, monitor, options).Run(queue, stop);
   queue.Close();
   source.Interrupt();

@@ -16,10 +16,11 @@ namespace viewkeeper {
 struct Milestone {
   int64_t frontier_us = 0;  // For Engine::AdvanceFrontier().
   bool settles = false;     // Engine::Settle() is due.
-  bool is_at_end = false;  // Every partition has reached the end that the latest survey found.
+  bool is_at_end = false;   // Every partition has reached the end that the latest survey found.
   bool has_heartbeats = false;
   // Offsets short of the partitions' last known ends. Absent before any end is known.
   std::optional<int64_t> records_left;
+  int64_t read_us = 0;  // From Monitor::BatchRead().
 };
 
 // Stands between decoding and applying. It knows each partition's place and end, and from them how fresh and how

@@ -13,14 +13,12 @@ constexpr std::chrono::seconds kScrubPollPeriod{1};
 
 }  // namespace
 
-int64_t WallClockUs() {
-  using std::chrono::microseconds;
-  return std::chrono::duration_cast<microseconds>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
 Timekeeper::Timekeeper(Engine& engine, std::optional<int64_t> pinned_us)
-    : engine_(engine), pinned_us_(pinned_us), frontier_us_(engine.status()->frontier_us),
-      has_heartbeats_(engine.status()->has_heartbeats), has_caught_up_(engine.status()->has_caught_up) {}
+    : engine_(engine),
+      pinned_us_(pinned_us),
+      frontier_us_(engine.status()->frontier_us),
+      has_heartbeats_(engine.status()->has_heartbeats),
+      has_caught_up_(engine.status()->has_caught_up) {}
 
 void Timekeeper::Note(const Milestone& milestone) {
   frontier_us_ = std::max(frontier_us_, milestone.frontier_us);

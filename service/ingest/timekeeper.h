@@ -9,8 +9,6 @@
 
 namespace viewkeeper {
 
-int64_t WallClockUs();  // From 1970.
-
 // Does for the engine what depends on time: it moves the view clock, and paces the dropping and erasing of expired
 // rows. Writer thread only.
 class Timekeeper {

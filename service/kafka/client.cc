@@ -81,6 +81,23 @@ Status CheckNotFixed(std::string_view name, std::string_view value) {
   return {};
 }
 
+// The connector that writes the topics "PREFIX.*" has the heartbeat topic "__debezium-heartbeat.PREFIX".
+std::vector<PartitionRange> HeartbeatPartitions(const rd_kafka_metadata_t& metadata,
+                                                const std::vector<PartitionRange>& read) {
+  constexpr std::string_view kMark = "__debezium-heartbeat.";
+  std::vector<PartitionRange> ranges;
+  for (const rd_kafka_metadata_topic_t& topic : std::span(metadata.topics, static_cast<size_t>(metadata.topic_cnt))) {
+    const std::string_view name = topic.topic;
+    if (!name.starts_with(kMark)) continue;
+    const std::string prefix = std::string(name.substr(kMark.size())) + '.';
+    const auto is_its_topic = [&](const PartitionRange& range) { return range.topic.starts_with(prefix); };
+    if (std::ranges::none_of(read, is_its_topic)) continue;
+    for (int32_t partition = 0; partition < topic.partition_cnt; ++partition)
+      ranges.push_back({topic.topic, partition});
+  }
+  return ranges;
+}
+
 }  // namespace
 
 KafkaClient::KafkaClient(KafkaOptions options) : options_(std::move(options)) {}
@@ -184,6 +201,10 @@ Result<std::vector<PartitionRange>> KafkaClient::ListPartitions(std::chrono::mil
     for (int32_t partition = 0; partition < topic.partition_cnt; ++partition)
       ranges.push_back({topic.topic, partition});
   }
+  {
+    const std::lock_guard lock(mutex_);
+    heartbeat_ranges_ = HeartbeatPartitions(*metadata, ranges);
+  }
   RETURN_IF_ERROR(UpdateOffsets(RD_KAFKA_OFFSET_BEGINNING, &PartitionRange::start, ranges, timeout));
   RETURN_IF_ERROR(UpdateEnds(ranges, timeout));
   return ranges;
@@ -191,6 +212,16 @@ Result<std::vector<PartitionRange>> KafkaClient::ListPartitions(std::chrono::mil
 
 Status KafkaClient::UpdateEnds(std::vector<PartitionRange>& ranges, std::chrono::milliseconds timeout) {
   return UpdateOffsets(RD_KAFKA_OFFSET_END, &PartitionRange::end, ranges, timeout);
+}
+
+std::optional<int64_t> KafkaClient::CountConnectorHeartbeats(std::chrono::milliseconds timeout) {
+  std::unique_lock lock(mutex_);
+  std::vector<PartitionRange> ranges = heartbeat_ranges_;
+  lock.unlock();
+  if (ranges.empty() || !UpdateEnds(ranges, timeout).ok()) return std::nullopt;
+  int64_t count = 0;
+  for (const PartitionRange& range : ranges) count += range.end;
+  return count;
 }
 
 // Kafka takes the start and the end as two special times. Asked this way, each broker gets one request.

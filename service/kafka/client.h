@@ -47,6 +47,10 @@ class KafkaClient {
   Result<std::vector<PartitionRange>> ListPartitions(std::chrono::milliseconds timeout);
   Status UpdateEnds(std::vector<PartitionRange>& ranges, std::chrono::milliseconds timeout);
 
+  // The sum of the ends of the heartbeat topics that the last listing found beside the matching ones. It rises while
+  // their connector runs. Absent if there are none, or no answer.
+  std::optional<int64_t> CountConnectorHeartbeats(std::chrono::milliseconds timeout);
+
   // The topics given by name that `ranges` lacks.
   std::vector<std::string> MissingTopics(const std::vector<PartitionRange>& ranges) const;
 
@@ -70,6 +74,7 @@ class KafkaClient {
   std::vector<std::unique_ptr<re2::RE2>> patterns_;
   std::mutex mutex_;
   std::string connection_fault_;  // The latest, which explains an unanswered question better than its error code.
+  std::vector<PartitionRange> heartbeat_ranges_;
   Owned<rd_kafka_t, rd_kafka_destroy> handle_;
 };
 

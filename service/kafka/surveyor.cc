@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "service/ingest/timekeeper.h"
 #include "service/metrics/log.h"
 
 namespace viewkeeper {
@@ -74,6 +73,7 @@ void Surveyor::Run() {
     lock.unlock();
     if (const Status answer = Ask(must_list); answer.ok()) {
       NoteSuccess(request.ticket);
+      WatchConnector();
     } else {
       NoteFailure(answer.error(), now);
     }
@@ -108,6 +108,13 @@ void Surveyor::NoteSuccess(uint64_t ticket) {
     survey_ = {ticket, ranges_, WallClockUs()};
   }
   on_survey_();
+}
+
+void Surveyor::WatchConnector() {
+  const Clock::time_point now = Clock::now();
+  if (now - last_watch_ < kIdlePeriod) return;
+  last_watch_ = now;
+  monitor_.ConnectorWatched(client_.CountConnectorHeartbeats(timeout_));
 }
 
 void Surveyor::NoteFailure(const Error& cause, Clock::time_point asked) {

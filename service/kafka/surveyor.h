@@ -44,6 +44,7 @@ class Surveyor {
   Clock::time_point NextSurveyTime() const;
   Status Ask(bool must_list);
   void NoteSuccess(uint64_t ticket);
+  void WatchConnector();
   void NoteFailure(const Error& cause, Clock::time_point asked);
 
   KafkaClient& client_;
@@ -54,6 +55,7 @@ class Surveyor {
   std::vector<PartitionRange> ranges_;
   Clock::time_point last_listing_;
   Clock::time_point last_survey_;
+  Clock::time_point last_watch_;
   std::chrono::milliseconds timeout_;
   uint64_t answered_ticket_ = 0;
   bool has_reported_outage_ = false;

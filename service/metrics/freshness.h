@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "service/metrics/lag.h"
 #include "service/metrics/monitor.h"
 #include "views/base/error.h"
 #include "views/engine/store_status.h"
@@ -14,15 +15,6 @@
 // For a read, take `status` from Engine::status() just before Engine::Read(), and keep it for as long as that reader:
 // the rows are then at least as fresh as is claimed.
 namespace viewkeeper {
-
-// The time since the latest source moment up to which everything has been applied, and where it has gone.
-struct Lag {
-  std::chrono::microseconds connector{};  // Before Kafka. A silent source counts here.
-  std::chrono::microseconds kafka{};      // Between the connector and this process.
-  std::chrono::microseconds apply{};      // In this process.
-
-  std::chrono::microseconds total() const { return connector + kafka + apply; }
-};
 
 // Absent if nothing shows how fresh the store is. It reads the clock once, and neither locks nor allocates.
 std::optional<Lag> MeasureLag(const StoreStatus& status, const Monitor& monitor);

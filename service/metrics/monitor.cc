@@ -5,14 +5,20 @@
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
+#include <atomic>
+#include <deque>
 #include <limits>
 #include <map>
 #include <mutex>
+
+#include "service/metrics/diagnosis.h"
+#include "service/metrics/freshness.h"
 
 namespace viewkeeper {
 namespace {
 
 using prometheus::MetricType;
+using std::chrono::microseconds;
 
 // The samples of one scrape. Each belongs to the family that was begun last.
 class Scrape {
@@ -49,9 +55,23 @@ void AddCounts(const RecordCounts& counts, Scrape& scrape) {
       .Add(counts.control, {{"kind", "control"}});
 }
 
-void AddStore(const StoreStatus& status, uint64_t store_bytes, Scrape& scrape) {
+void AddFreshness(const std::optional<Lag>& measured, const Diagnosis& diagnosis, Scrape& scrape) {
+  const Lag lag = measured.value_or(Lag());
+  const auto seconds = [&](microseconds part) {
+    return measured ? std::chrono::duration<double>(part).count() : std::numeric_limits<double>::infinity();
+  };
   scrape.Gauge("freshness_lag_seconds", "Time since the source moment up to which everything has been applied.")
-      .Add(FreshnessLagSeconds(status).value_or(std::numeric_limits<double>::infinity()));
+      .Add(seconds(lag.total()));
+  scrape.Gauge("freshness_delay_seconds", "The parts of the lag.")
+      .Add(seconds(lag.connector), {{"part", "connector"}})
+      .Add(seconds(lag.kafka), {{"part", "kafka"}})
+      .Add(seconds(lag.apply), {{"part", "apply"}});
+  scrape.Gauge("state", "1 for the state that the service is in.");
+  for (const std::string_view name : kConditionNames)
+    scrape.Add(name == diagnosis.name(), {{"state", std::string(name)}});
+}
+
+void AddStore(const StoreStatus& status, uint64_t store_bytes, Scrape& scrape) {
   scrape.Gauge("store_complete", "1 if the store can show that it holds every row.").Add(!status.incomplete);
   scrape.Gauge("changes_waiting", "Changes that wait for a large value in an earlier change.")
       .Add(status.changes_waiting);
@@ -83,20 +103,62 @@ struct Monitor::State {
   std::optional<Error> kafka_outage;
   bool kafka_up = false;
   std::vector<PartitionRange> ranges;
+  bool has_backlog = true;
+  int64_t last_change_us = 0;
+  std::deque<int64_t> uncommitted_reads_us;
+  std::optional<Evidence::Pulse> pulse;
+  int64_t heartbeats = 0;
+  int64_t heartbeats_counted_us = 0;
+  std::deque<StatusSample> samples;
+
+  // Written under the mutex, and read without it. A reader may mix two moments, which moves time between the parts of
+  // the lag and never changes their sum.
+  std::atomic<int64_t> connector_us = 0;
+  std::atomic<int64_t> kafka_us = 0;
+  std::atomic<int64_t> apply_us = 0;
+  std::atomic<int64_t> applying_since_us = 0;
+  std::atomic<Leg> awaited = Leg::kKafka;
+
+  void Publish() {
+    applying_since_us = uncommitted_reads_us.empty() ? 0 : uncommitted_reads_us.front();
+    awaited = stop_cause ? Leg::kApply : !kafka_up || has_backlog ? Leg::kKafka : Leg::kConnector;
+  }
 };
 
 Monitor::Monitor() : state_(std::make_unique<State>()) {}
 Monitor::~Monitor() = default;
 
-void Monitor::BatchCommitted(const RecordCounts& counts, std::chrono::nanoseconds elapsed) {
+int64_t Monitor::BatchRead(const ChangeBatch& batch, bool has_backlog) {
+  const int64_t now_us = WallClockUs();
+  const std::lock_guard lock(state_->mutex);
+  state_->has_backlog = has_backlog;
+  if (!batch.changes().empty()) {
+    const ChangeHeader& last = batch.changes().back().header;
+    const int64_t source_us = std::clamp<int64_t>(last.position.time_us, 0, now_us);
+    const int64_t sent_us = std::clamp(last.sent_ns / 1000, source_us, now_us);
+    state_->connector_us = sent_us - source_us;
+    state_->kafka_us = now_us - sent_us;
+    state_->last_change_us = now_us;
+    state_->uncommitted_reads_us.push_back(now_us);
+  }
+  state_->Publish();
+  return now_us;
+}
+
+void Monitor::BatchCommitted(const RecordCounts& counts, std::chrono::nanoseconds elapsed, int64_t read_us) {
   const std::lock_guard lock(state_->mutex);
   state_->counts += counts;
   state_->commit_seconds.Observe(std::chrono::duration<double>(elapsed).count());
+  std::deque<int64_t>& reads = state_->uncommitted_reads_us;
+  if (!reads.empty() && reads.front() <= read_us) state_->apply_us = WallClockUs() - reads.front();
+  while (!reads.empty() && reads.front() <= read_us) reads.pop_front();
+  state_->Publish();
 }
 
 void Monitor::ApplyingStopped(const Error& cause) {
   const std::lock_guard lock(state_->mutex);
   state_->stop_cause = cause;
+  state_->Publish();
 }
 
 void Monitor::KafkaAnswered(const std::vector<PartitionRange>& ranges) {
@@ -104,12 +166,65 @@ void Monitor::KafkaAnswered(const std::vector<PartitionRange>& ranges) {
   state_->ranges = ranges;
   state_->kafka_up = true;
   state_->kafka_outage.reset();
+  state_->Publish();
 }
 
 void Monitor::KafkaFailed(const Error& cause) {
   const std::lock_guard lock(state_->mutex);
   state_->kafka_up = false;
   state_->kafka_outage = cause;
+  state_->pulse.reset();
+  state_->Publish();
+}
+
+void Monitor::ConnectorWatched(std::optional<int64_t> heartbeats) {
+  const int64_t now_us = WallClockUs();
+  const std::lock_guard lock(state_->mutex);
+  std::optional<Evidence::Pulse>& pulse = state_->pulse;
+  if (!heartbeats) return pulse.reset();
+  if (!pulse) {
+    pulse = Evidence::Pulse{.watched_since_us = now_us};
+  } else if (*heartbeats > state_->heartbeats) {
+    pulse->beat_after_us = state_->heartbeats_counted_us;
+  }
+  state_->heartbeats = *heartbeats;
+  state_->heartbeats_counted_us = now_us;
+}
+
+void Monitor::AddSample(const std::optional<Lag>& lag) {
+  const std::lock_guard lock(state_->mutex);
+  if (state_->samples.size() == kSamplesMax) state_->samples.pop_front();
+  state_->samples.push_back({WallClockUs(), lag, state_->counts.applied});
+}
+
+Flow Monitor::FlowAt(int64_t now_us) const {
+  const int64_t since_us = state_->applying_since_us;
+  const int64_t apply_us = std::max(state_->apply_us.load(), since_us == 0 ? 0 : now_us - since_us);
+  return {{microseconds(state_->connector_us), microseconds(state_->kafka_us), microseconds(apply_us)},
+          state_->awaited};
+}
+
+FrontierTrail Monitor::TrailAt(int64_t read_us) const {
+  return {read_us, state_->connector_us, state_->kafka_us, state_->apply_us};
+}
+
+Evidence Monitor::Gather(const StoreStatus& status) const {
+  Evidence evidence{.now_us = WallClockUs()};
+  for (const PartitionLag& lag : OffsetLags(status)) evidence.records_left += lag.records;
+  evidence.flow = FlowAt(evidence.now_us);
+  const std::lock_guard lock(state_->mutex);
+  evidence.stop_cause = state_->stop_cause;
+  evidence.kafka_outage = state_->kafka_outage;
+  evidence.kafka_up = state_->kafka_up;
+  evidence.last_change_us = state_->last_change_us;
+  evidence.connector_pulse = state_->pulse;
+  return evidence;
+}
+
+std::vector<StatusSample> Monitor::LatestSamples(size_t count) const {
+  const std::lock_guard lock(state_->mutex);
+  const std::deque<StatusSample>& samples = state_->samples;
+  return {samples.end() - static_cast<ptrdiff_t>(std::min(count, samples.size())), samples.end()};
 }
 
 RecordCounts Monitor::counts() const {
@@ -128,16 +243,18 @@ std::optional<Error> Monitor::kafka_outage() const {
 }
 
 std::vector<PartitionLag> Monitor::OffsetLags(const StoreStatus& status) const {
-  std::map<std::pair<std::string_view, int32_t>, int64_t> committed;
+  std::map<std::pair<std::string_view, int32_t>, const PartitionProgress*> committed;
   for (const PartitionProgress& progress : status.partitions) {
-    committed[{progress.topic, progress.partition}] = progress.next_offset;
+    committed[{progress.topic, progress.partition}] = &progress;
   }
   std::vector<PartitionLag> lags;
   const std::lock_guard lock(state_->mutex);
   for (const PartitionRange& range : state_->ranges) {
     const auto found = committed.find({range.topic, range.partition});
-    const int64_t next_offset = found == committed.end() ? range.start : found->second;
-    lags.push_back({range, std::max<int64_t>(range.end - next_offset, 0)});
+    const bool is_known = found != committed.end();
+    const int64_t next_offset = is_known ? found->second->next_offset : range.start;
+    lags.push_back({range, std::max<int64_t>(range.end - next_offset, 0), next_offset,
+                    is_known ? found->second->source_time_us : 0});
   }
   return lags;
 }
@@ -154,10 +271,11 @@ std::optional<Error> Monitor::WhyNotReady(const StoreStatus& status) const {
 std::string Monitor::RenderMetrics(const StoreStatus& status, uint64_t store_bytes) const {
   Scrape scrape;
   scrape.Gauge("ready", "1 if /readyz succeeds.").Add(!WhyNotReady(status));
+  AddFreshness(MeasureLag(status, *this), Diagnose(status, Gather(status)), scrape);
   AddStore(status, store_bytes, scrape);
   scrape.Gauge("offset_lag", "Offsets between the last commit and the partition's last known end.");
-  for (const auto& [range, records] : OffsetLags(status)) {
-    scrape.Add(records, {{"topic", range.topic}, {"partition", std::to_string(range.partition)}});
+  for (const PartitionLag& lag : OffsetLags(status)) {
+    scrape.Add(lag.records, {{"topic", lag.range.topic}, {"partition", std::to_string(lag.range.partition)}});
   }
   const std::lock_guard lock(state_->mutex);
   AddCounts(state_->counts, scrape);
@@ -171,12 +289,6 @@ std::string Monitor::RenderMetrics(const StoreStatus& status, uint64_t store_byt
     scrape.Add(0);
   }
   return scrape.Text();
-}
-
-std::optional<double> FreshnessLagSeconds(const StoreStatus& status) {
-  if (status.frontier_us == 0) return std::nullopt;
-  const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
-  return std::max(now.count() - static_cast<double>(status.frontier_us) / 1e6, 0.0);
 }
 
 std::optional<Error> WhyIncomplete(const StoreStatus& status) {

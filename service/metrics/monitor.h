@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "service/metrics/lag.h"
 #include "views/base/error.h"
 #include "views/engine/store_status.h"
 
@@ -37,6 +38,32 @@ struct RecordCounts {
 struct PartitionLag {
   PartitionRange range;
   int64_t records = 0;  // Between the last commit and the end.
+  int64_t next_offset = 0;
+  int64_t source_time_us = 0;  // The latest committed, from 1970. 0 if none.
+};
+
+// What the process knows, beyond the store, of why the views are as fresh as they are. Times are in µs from 1970.
+struct Evidence {
+  // Of the connector's own heartbeat topic, which shows that it runs and nothing about the source.
+  struct Pulse {
+    int64_t watched_since_us = 0;
+    int64_t beat_after_us = 0;  // It has grown since this time. 0 if it has not been seen to.
+  };
+
+  int64_t now_us = 0;
+  std::optional<Error> stop_cause;
+  std::optional<Error> kafka_outage;
+  bool kafka_up = false;
+  int64_t records_left = 0;
+  int64_t last_change_us = 0;  // When one was read.
+  Flow flow;
+  std::optional<Pulse> connector_pulse;
+};
+
+struct StatusSample {
+  int64_t time_us = 0;
+  std::optional<Lag> lag;
+  uint64_t changes_applied = 0;  // Since the process began.
 };
 
 // What this process has done and what ails it, for metrics and status. Safe to use from any thread.
@@ -45,10 +72,24 @@ class Monitor {
   Monitor();
   ~Monitor();
 
-  void BatchCommitted(const RecordCounts& counts, std::chrono::nanoseconds elapsed);
+  static constexpr size_t kSamplesMax = 900;  // The oldest is then dropped.
+
+  // Returns the time. `has_backlog` says that Kafka may hold further records.
+  int64_t BatchRead(const ChangeBatch& batch, bool has_backlog);
+  // `read_us` is what BatchRead() returned for the last batch in the commit.
+  void BatchCommitted(const RecordCounts& counts, std::chrono::nanoseconds elapsed, int64_t read_us);
   void ApplyingStopped(const Error& cause);
   void KafkaAnswered(const std::vector<PartitionRange>& ranges);
   void KafkaFailed(const Error& cause);
+  // With the number of records on the connector's heartbeat topic, if that could be found out.
+  void ConnectorWatched(std::optional<int64_t> heartbeats);
+  void AddSample(const std::optional<Lag>& lag);
+
+  // Takes no lock.
+  Flow FlowAt(int64_t now_us) const;
+  FrontierTrail TrailAt(int64_t read_us) const;
+  Evidence Gather(const StoreStatus& status) const;
+  std::vector<StatusSample> LatestSamples(size_t count) const;
 
   RecordCounts counts() const;
   std::optional<Error> stop_cause() const;
@@ -65,9 +106,6 @@ class Monitor {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-// The wall clock's distance from the store's frontier. Absent if nothing shows how fresh the store is.
-std::optional<double> FreshnessLagSeconds(const StoreStatus& status);
 
 // Why the views may lack rows or values, though all that was read has been applied.
 std::optional<Error> WhyIncomplete(const StoreStatus& status);

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "views/engine/status_mirror.h"
 #include "views/engine/stored_catalog.h"
 #include "views/maintain/completeness.h"
 #include "views/maintain/meta.h"
@@ -23,6 +24,7 @@ std::vector<MirrorTable> MirrorTablesOf(const Plan& plan) {
       for (const auto& [column, order] : index.columns) table.indexes.back().emplace_back(column, order);
     }
   }
+  AddStatusTables(tables);
   return tables;
 }
 
@@ -59,6 +61,8 @@ class Engine::Impl {
       WriteSchemaText(*this->store, this->schema.text());
       views.SetClock(options.clock_us - kMicros1970To2000);
       views.TouchEverything();
+    } else {
+      status = std::make_shared<const StoreStatus>(state.Describe(*catalog));
     }
     Commit();
   }
@@ -102,9 +106,10 @@ class Engine::Impl {
     committed_state = state.Packed();
     ledger.WriteIfDirty(*store);
     store->Put(MetaKey(Meta::kStatus), committed_state).OrThrow();
+    auto described = std::make_shared<const StoreStatus>(state.Describe(*catalog));
+    if (ViewMirror* mirror = store->mirror()) MirrorStatus(status.get(), *described, *mirror);
     database.cache().Commit();
     views.timers().NoteCommit();
-    auto described = std::make_shared<const StoreStatus>(state.Describe(*catalog));
     const std::lock_guard lock(status_mutex);
     status = std::move(described);
   }
@@ -176,8 +181,10 @@ Status Engine::Purge() {
 
 void Engine::NoteHeartbeats() { impl_->state.has_heartbeats = true; }
 
-void Engine::AdvanceFrontier(int64_t source_time_us) {
-  impl_->state.frontier_us = std::max(impl_->state.frontier_us, source_time_us);
+void Engine::AdvanceFrontier(int64_t source_time_us, const FrontierTrail& trail) {
+  if (source_time_us <= impl_->state.frontier_us) return;
+  impl_->state.frontier_us = source_time_us;
+  impl_->state.trail = trail;
 }
 
 Status Engine::SetClock(int64_t time_us) {

@@ -49,7 +49,7 @@ class Engine {
   void NoteHeartbeats();
 
   // Records StoreStatus::frontier_us with the next commit. It never moves back.
-  void AdvanceFrontier(int64_t source_time_us);
+  void AdvanceFrontier(int64_t source_time_us, const FrontierTrail& trail = {});
 
   // Moves the view clock, in µs from 1970. Moving it back recomputes every view that reads it.
   Status SetClock(int64_t time_us);

@@ -40,9 +40,10 @@ void Fields(auto& archive, ViewCounts& counts) { archive(counts.rows, counts.key
 void Fields(auto& archive, PartitionProgress& it) {
   archive(it.topic, it.partition, it.next_offset, it.last_record_hash, it.source_time_us);
 }
+void Fields(auto& archive, FrontierTrail& it) { archive(it.read_us, it.connector_us, it.kafka_us, it.apply_us); }
 void Fields(auto& archive, StoredStatus& it) {
-  archive(it.partitions, it.counts, it.frontier_us, it.clock, it.has_caught_up, it.has_heartbeats, it.incomplete, it.changes_waiting,
-          it.purges, it.purges_scrubbed);
+  archive(it.partitions, it.counts, it.frontier_us, it.trail, it.clock, it.has_caught_up, it.has_heartbeats,
+          it.incomplete, it.changes_waiting, it.purges, it.purges_scrubbed);
 }
 
 namespace {
@@ -131,7 +132,9 @@ std::string StoredStatus::Packed() const { return Pack(*this); }
 StoreStatus StoredStatus::Describe(const StoredCatalog& catalog) const {
   StoreStatus status{.partitions = partitions,
                      .frontier_us = frontier_us,
-                     .has_caught_up = has_caught_up, .has_heartbeats = has_heartbeats,
+                     .trail = trail,
+                     .has_caught_up = has_caught_up,
+                     .has_heartbeats = has_heartbeats,
                      .incomplete = incomplete,
                      .changes_waiting = changes_waiting};
   for (size_t i = 0; i < catalog.views.size(); ++i) {

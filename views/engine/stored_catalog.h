@@ -48,6 +48,7 @@ struct StoredStatus {
   std::vector<PartitionProgress> partitions;
   std::vector<ViewCounts> counts;
   int64_t frontier_us = 0;
+  FrontierTrail trail;
   int64_t clock = 0;  // A timestamptz.
   bool has_caught_up = false;
   bool has_heartbeats = false;
