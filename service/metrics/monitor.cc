@@ -46,6 +46,19 @@ class Scrape {
   std::vector<prometheus::MetricFamily> families_;
 };
 
+void AddPgActivity(const PgActivity& pg, Scrape& scrape) {
+  scrape.Gauge("pg_connections", "PostgreSQL clients that are logged in.").Add(pg.sessions_open.load());
+  scrape.Counter("pg_logins_total", "PostgreSQL connections that were let in or refused.")
+      .Add(pg.logins_accepted.load(), {{"outcome", "accepted"}})
+      .Add(pg.logins_refused.load(), {{"outcome", "refused"}});
+  scrape.Counter("pg_connections_terminated_total", "Connections ended by a transaction limit or a protocol fault.")
+      .Add(pg.sessions_ended.load());
+  scrape.Counter("pg_queries_total", "SQL statements that completed, and errors that were sent.")
+      .Add(pg.statements.load(), {{"outcome", "ok"}})
+      .Add(pg.errors.load(), {{"outcome", "error"}});
+  scrape.Counter("pg_rows_total", "Rows sent to PostgreSQL clients.").Add(pg.rows.load());
+}
+
 void AddCounts(const RecordCounts& counts, Scrape& scrape) {
   scrape.Counter("events_applied_total", "Changes applied and committed.").Add(counts.applied);
   scrape.Counter("repeats_dropped_total", "Changes dropped because their row already had them.").Add(counts.repeats);
@@ -279,6 +292,7 @@ std::string Monitor::RenderMetrics(const StoreStatus& status, uint64_t store_byt
   }
   const std::lock_guard lock(state_->mutex);
   AddCounts(state_->counts, scrape);
+  AddPgActivity(pg_activity_, scrape);
   scrape.Family(MetricType::Histogram, "commit_duration_seconds", "Time to bring the views up to date and commit.")
       .AddSample(state_->commit_seconds.Collect());
   scrape.Gauge("kafka_up", "1 if the brokers answer.").Add(state_->kafka_up);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "service/metrics/lag.h"
+#include "service/metrics/pg_activity.h"
 #include "views/base/error.h"
 #include "views/engine/store_status.h"
 
@@ -99,12 +100,15 @@ class Monitor {
   // Why readers should not be sent here. Absent if they may be.
   std::optional<Error> WhyNotReady(const StoreStatus& status) const;
 
+  PgActivity& pg_activity() { return pg_activity_; }
+
   // Prometheus's text format.
   std::string RenderMetrics(const StoreStatus& status, uint64_t store_bytes) const;
 
  private:
   struct State;
   std::unique_ptr<State> state_;
+  PgActivity pg_activity_;
 };
 
 // Why the views may lack rows or values, though all that was read has been applied.
