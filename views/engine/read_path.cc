@@ -16,27 +16,6 @@ const RowFilter* PinOf(const RowRequest& request, uint32_t column) {
   return found == request.filters.end() ? nullptr : &*found;
 }
 
-// Which way to walk `columns` for the request's order, if either will do.
-std::optional<Direction> DirectionFor(std::vector<IndexColumn> columns, const RowRequest& request) {
-  const auto drop_idle = [&](std::vector<IndexColumn>& list) {
-    std::vector<uint32_t> seen;
-    std::erase_if(list, [&](const IndexColumn& item) {
-      seen.push_back(item.column);
-      return PinOf(request, item.column) != nullptr || std::ranges::count(seen, item.column) > 1;
-    });
-  };
-  std::vector<IndexColumn> wanted = request.order;
-  drop_idle(wanted);
-  drop_idle(columns);
-  // The columns end with the view's key, after which no order is left to decide.
-  const size_t shared = std::min(wanted.size(), columns.size());
-  wanted.resize(shared);
-  columns.resize(shared);
-  if (wanted == columns) return Direction::kForward;
-  for (IndexColumn& item : columns) item.order = {!item.order.descending, !item.order.nulls_first};
-  return wanted == columns ? std::optional(Direction::kBackward) : std::nullopt;
-}
-
 // Returns how well the filters narrow the range.
 int Narrow(const ViewInfo& view, const std::vector<IndexColumn>& columns, const RowRequest& request, std::string prefix,
            KeyRange& range) {
@@ -75,11 +54,43 @@ bool Holds(const Type& type, const RowFilter& filter, Value value) {
 
 }  // namespace
 
+std::optional<Direction> DirectionFor(std::vector<IndexColumn> columns, const RowRequest& request) {
+  const auto drop_idle = [&](std::vector<IndexColumn>& list) {
+    std::vector<uint32_t> seen;
+    std::erase_if(list, [&](const IndexColumn& item) {
+      seen.push_back(item.column);
+      return PinOf(request, item.column) != nullptr || std::ranges::count(seen, item.column) > 1;
+    });
+  };
+  std::vector<IndexColumn> wanted = request.order;
+  drop_idle(wanted);
+  drop_idle(columns);
+  // The columns end with the view's key, after which no order is left to decide.
+  const size_t shared = std::min(wanted.size(), columns.size());
+  wanted.resize(shared);
+  columns.resize(shared);
+  if (wanted == columns) return Direction::kForward;
+  for (IndexColumn& item : columns) item.order = {!item.order.descending, !item.order.nulls_first};
+  return wanted == columns ? std::optional(Direction::kBackward) : std::nullopt;
+}
+
+std::vector<IndexColumn> PathColumns(const ViewInfo& view, std::optional<uint32_t> index) {
+  std::vector<IndexColumn> columns = index ? view.indexes[*index].columns : std::vector<IndexColumn>();
+  for (const uint32_t column : StorageKey(view.key, view.columns.size())) columns.push_back({column});
+  return columns;
+}
+
+KeyRange RangeOf(const ViewInfo& view, const StoredCatalog::ViewPlace& place, std::optional<uint32_t> index,
+                 const RowRequest& request) {
+  KeyRange range;
+  Narrow(view, PathColumns(view, index), request, SpaceKey(index ? place.indexes[*index] : place.rows), range);
+  return range;
+}
+
 ReadPath ChooseReadPath(const ViewInfo& view, const StoredCatalog::ViewPlace& place, const RowRequest& request) {
   std::optional<ReadPath> best;
   int best_score = -1;
-  const auto consider = [&](bool by_index, SpaceId space, std::vector<IndexColumn> columns) {
-    for (const uint32_t column : StorageKey(view.key, view.columns.size())) columns.push_back({column});
+  const auto consider = [&](bool by_index, SpaceId space, const std::vector<IndexColumn>& columns) {
     const std::optional<Direction> direction = DirectionFor(columns, request);
     KeyRange range;
     const int score = Narrow(view, columns, request, SpaceKey(space), range);
@@ -87,8 +98,8 @@ ReadPath ChooseReadPath(const ViewInfo& view, const StoredCatalog::ViewPlace& pl
     best = {by_index, std::move(range), *direction};
     best_score = score;
   };
-  consider(false, place.rows, {});
-  for (size_t i = 0; i < view.indexes.size(); ++i) consider(true, place.indexes[i], view.indexes[i].columns);
+  consider(false, place.rows, PathColumns(view, std::nullopt));
+  for (uint32_t i = 0; i < view.indexes.size(); ++i) consider(true, place.indexes[i], PathColumns(view, i));
   if (best) return std::move(*best);
   std::string columns;
   for (const IndexColumn& item : request.order) {

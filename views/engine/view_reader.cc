@@ -36,6 +36,8 @@ Result<size_t> ViewReader::FindView(std::string_view name) const {
   return MakeError(sqlstate::kUndefinedTable, "there is no view named {}", name).WithHint("the views are: " + names);
 }
 
+ViewScan ViewReader::OpenScan(size_t view) { return {*store_, *catalog_, view}; }
+
 Result<StoreStatus> ViewReader::ReadStatus() {
   return Catch([&] { return StoredStatus::Read(*store_).Describe(*catalog_); });
 }

@@ -16,6 +16,7 @@
 namespace viewkeeper {
 
 struct StoredCatalog;
+class ViewScan;
 
 struct ViewInfo {
   std::string name;
@@ -74,6 +75,9 @@ class ViewReader {
 
   // Every row that has no error, in key order, and every error.
   Status Dump(size_t view, RowVisitor visit, absl::FunctionRef<void(const Error&)> visit_error);
+
+  // For those who plan their own paths. It must not outlive the reader.
+  ViewScan OpenScan(size_t view);
 
  private:
   std::unique_ptr<StoreReader> store_;

@@ -26,6 +26,13 @@ class ViewScan {
 
   RowPage List(const RowRequest& request, ViewReader::RowVisitor visit, ErrorVisitor visit_error);
 
+  // Visits a row, or with `error` what is known of a key in error. Returns false to stop.
+  using Walker = absl::FunctionRef<bool(RowView row, const Error* error)>;
+
+  // Visits the stretch of an index, or else of the key, that RangeOf() gives, without testing the filters on its rows.
+  // Keys in error are in no index, so a walk of one visits them all first. Says whether it got to the end.
+  bool Walk(std::optional<uint32_t> index, Direction direction, const RowRequest& request, Walker visit);
+
  private:
   // Visits the rows of a group that the filters let through, or else its error. `visit` returns false to stop.
   bool VisitGroup(std::string_view store_key, std::string_view stored, const std::vector<RowFilter>& filters,
@@ -42,6 +49,7 @@ class ViewScan {
   std::string stored_;
   std::string row_;
   std::vector<Value> values_;
+  bool may_have_key_errors_ = true;
 };
 
 }  // namespace viewkeeper

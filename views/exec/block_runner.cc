@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "views/expr/set_function.h"
+#include "views/value/array.h"
 #include "views/value/row_codec.h"
 
 namespace viewkeeper {
@@ -20,7 +21,8 @@ BlockRunner::BlockRunner(Machine& machine, const Block& block)
   for (size_t i = 0; i < states_.size(); ++i) {
     for (const Block& nested : block.steps[i].blocks) states_[i].blocks.emplace_back(machine, nested);
   }
-  if (block.grouping) operator_ = MakeGroupBy(machine, block);
+  if (block.grouping && machine.host != nullptr) operator_ = MakeRunningGroups(machine, block);
+  if (block.grouping && !operator_) operator_ = MakeGroupBy(machine, block);
   if (block.windowing) operator_ = MakeWindow(machine, block);
   if (block.pick) operator_ = MakePick(machine, block);
 }
@@ -36,17 +38,40 @@ bool BlockRunner::Run(Sink sink) {
   return operator_ ? operator_->Run(rows, shortcut, last) : rows(last);
 }
 
+Value BlockRunner::RunAs(Expr::Kind subquery) {
+  if (subquery == Expr::Kind::kExists) return Value::Bool(!Run([] { return false; }));
+  Arena& arena = machine_.context.arena;
+  const ExprPtr& output = block_.outputs[0];
+  if (subquery == Expr::Kind::kArray) {
+    std::vector<Value> elements;
+    Holding holding(machine_.host);
+    Run([&] {
+      elements.push_back(machine_.Keep(machine_(output), arena));
+      holding.Set(elements.capacity() * sizeof(Value));
+      return true;
+    });
+    return MakeArray(elements, arena);
+  }
+  std::optional<Value> result;
+  Run([&] {
+    if (result) Throw(sqlstate::kCardinality, "more than one row returned by a subquery used as an expression");
+    result = machine_.Keep(machine_(output), arena);
+    return true;
+  });
+  return result.value_or(Value());
+}
+
 bool BlockRunner::TakesShortcut() {
   if (!block_.shortcut->large_groups_only) return true;
   const Step& step = block_.steps[0];
   std::string& key = states_[0].key;
-  return machine_.EncodeKey(step.key, key) && machine_.database.relation(step.relation).space().At(key).is_large();
+  return machine_.EncodeKey(step.key, key) && machine_.database->relation(step.relation).space().At(key).is_large();
 }
 
 bool BlockRunner::ReadSummary(Sink sink) {
   std::string& key = states_[0].key;
   if (machine_.EncodeKey(block_.shortcut->key, key) &&
-      machine_.database.summary(block_.shortcut->id).Read(key, machine_.context)) {
+      machine_.database->summary(block_.shortcut->id).Read(key, machine_.context)) {
     return sink();
   }
   return operator_->Run([](Sink /*add*/) { return true; }, false, sink);
@@ -85,6 +110,8 @@ bool BlockRunner::Produce(size_t position, Sink sink) {
       return RunRecursion(step, state, sink);
     case Source::Kind::kWorkTable:
       return Emit(step, *machine_.work_tables.at(step.relation), sink);
+    case Source::Kind::kView:
+      return machine_.host->Scan(step, sink);
     default:
       if (!by_ordered_index_) return ScanRelation(step, step.path, step.key, state.key, sink);
       return ScanRelation(step, {Path::Kind::kIndex, block_.shortcut->id}, block_.shortcut->key, state.key, sink);
@@ -95,7 +122,7 @@ bool BlockRunner::ScanRelation(const Step& step, Path path, const std::vector<Ke
                                Sink sink) {
   if (!machine_.EncodeKey(key, scratch)) return true;
   Value* frame = machine_.context.frame;
-  return machine_.database.Scan(step.relation, path, scratch, [&](const RowRef& row) {
+  return machine_.database->Scan(step.relation, path, scratch, [&](const RowRef& row) {
     if (row.failed) return true;  // The scan's trigger has made it an error of the whole view.
     ByteReader reader(row.bytes);
     for (const Slot slot : step.slots) {
@@ -122,13 +149,18 @@ bool BlockRunner::RunSubqueries(const Step& step, StepState& state, Sink sink) {
 bool BlockRunner::RunFunctions(const Step& step, StepState& state, Sink sink) {
   state.tables.resize(step.functions.size());
   size_t longest = 0;
+  size_t values = 0;
+  Holding holding(machine_.host);
   std::vector<Value> row;
   for (size_t i = 0; i < step.functions.size(); ++i) {
     const SetFunction& function = *step.functions[i];
     ValueTable& table = state.tables[i] = {.width = function.columns.size()};
     row.clear();
     for (const ExprPtr& argument : function.args) row.push_back(machine_(argument));
-    function.run(function, row.data(), machine_.context, [&](RowView produced) { table.Add(produced); });
+    function.run(function, row.data(), machine_.context, [&](RowView produced) {
+      table.Add(produced);
+      holding.Set((values += produced.size()) * sizeof(Value));
+    });
     longest = std::max(longest, table.rows);
   }
   for (size_t n = 0; n < longest; ++n) {
@@ -149,6 +181,9 @@ bool BlockRunner::RunRecursion(const Step& step, StepState& state, Sink sink) {
   std::vector<Value> row;
   ValueTable last;
   size_t total = 0;
+  size_t key_bytes = 0;
+  Arena& arena = machine_.context.arena;
+  Holding holding(machine_.host);
   for (size_t depth = 0; depth == 0 || last.rows > 0; ++depth) {
     BlockRunner& part = state.blocks[depth == 0 ? 0 : 1];
     ValueTable added{.width = columns.size()};
@@ -157,10 +192,12 @@ bool BlockRunner::RunRecursion(const Step& step, StepState& state, Sink sink) {
       row.clear();
       std::string key;
       for (const ExprPtr& output : part.block_.outputs) {
-        row.push_back(machine_(output));
+        row.push_back(machine_.Keep(machine_(output), arena));
         if (step.distinct) AppendKey(output->type, row.back(), key);
       }
-      if (step.distinct && !seen.insert(std::move(key)).second) return true;
+      if (step.distinct && !seen.insert(key).second) return true;
+      key_bytes += step.distinct ? sizeof(std::string) + key.size() : 0;
+      holding.Set(key_bytes + (last.values.size() + added.values.size()) * sizeof(Value));
       if (++total > kRecursionRowsMax || depth > kRecursionDepthMax ||
           machine_.context.arena.bytes_reserved() > kRecursionBytesMax) {
         Throw(sqlstate::kLimitExceeded,
@@ -177,6 +214,7 @@ bool BlockRunner::RunRecursion(const Step& step, StepState& state, Sink sink) {
 }
 
 void BlockRunner::Fill(const Step& step, RowView row) {
+  machine_.Tick();
   for (size_t i = 0; i < step.slots.size(); ++i) {
     if (step.slots[i] != Step::kUnread) machine_[step.slots[i]] = row[i];
   }

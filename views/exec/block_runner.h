@@ -17,6 +17,8 @@ class BlockRunner {
 
   // Calls `sink` for each row, with the frame ready for evaluating the outputs.
   bool Run(Sink sink);
+  // The block's value as a subquery of that kind.
+  Value RunAs(Expr::Kind subquery);
 
  private:
   struct StepState {

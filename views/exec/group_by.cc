@@ -68,12 +68,13 @@ class GroupByOperator : public Operator {
   }
 
   bool Run(RowSource input, bool /*sorted*/, Sink sink) override {
-    if (one_group_) return RunGroup(input, sink);
+    if (one_group_ && machine_.host == nullptr) return RunGroup(input, sink);
     sorter_.Clear();
     input([&] {
       sorter_.Add();
       return true;
     });
+    if (sorter_.size() == 0) return RunGroup([](Sink /*add*/) { return true; }, sink);
     sorter_.Sort();
     for (size_t begin = 0, end = 0; begin < sorter_.size(); begin = end) {
       end = sorter_.PartitionEnd(begin);

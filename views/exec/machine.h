@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "views/plan/clock.h"
@@ -27,11 +28,48 @@ struct ValueTable {
   }
 };
 
-// What the operators of one stage share while it runs.
+// Runs blocks for a client rather than for maintenance. Their input may be far larger than memory, so a row, and what
+// is computed from it, lasts only while its sink is called: an operator copies what it keeps, and accounts for it.
+class Host {
+ public:
+  virtual ~Host() = default;
+  // Gives the rows of a step of kind kView.
+  virtual bool Scan(const Step& step, Sink sink) = 0;
+  // Called in every loop. Throws to end the statement.
+  virtual void Tick() = 0;
+  // Notes a change in the memory held. Throws at the limit, but only if `bytes` is positive.
+  virtual void Charge(ptrdiff_t bytes) = 0;
+};
+
+// The memory that one operator holds for a host. Without one it does nothing.
+class Holding {
+ public:
+  explicit Holding(Host* host) : host_(host) {}
+  Holding(Holding&& other) noexcept : host_(other.host_), bytes_(std::exchange(other.bytes_, 0)) {}
+  ~Holding() { Set(0); }
+
+  void Set(size_t bytes) {
+    if (host_ != nullptr && bytes != bytes_)
+      host_->Charge(static_cast<ptrdiff_t>(bytes - std::exchange(bytes_, bytes)));
+  }
+
+ private:
+  Host* host_;
+  size_t bytes_ = 0;
+};
+
+// What the operators of one stage share while it runs. It has either a database or a host.
 struct Machine {
-  Database& database;
+  Database* database = nullptr;
   ClockedContext context;
   std::map<uint32_t, const ValueTable*> work_tables;
+  Host* host = nullptr;
+
+  void Tick() const {
+    if (host != nullptr) host->Tick();
+  }
+  // The value, made to last as long as `arena`, which was the context's before its row was read.
+  Value Keep(Value value, Arena& arena) const { return host != nullptr ? value.CopyTo(arena) : value; }
 
   Value operator()(const ExprPtr& expr) { return Evaluate(*expr, context); }
   Value& operator[](Slot slot) { return context.frame[slot]; }

@@ -15,6 +15,8 @@ class Operator {
 };
 
 std::unique_ptr<Operator> MakeGroupBy(Machine& machine, const Block& block);
+// For a host: a grouping that holds each group's running results, not its rows. Null if a call needs the rows sorted.
+std::unique_ptr<Operator> MakeRunningGroups(Machine& machine, const Block& block);
 std::unique_ptr<Operator> MakeWindow(Machine& machine, const Block& block);
 std::unique_ptr<Operator> MakePick(Machine& machine, const Block& block);
 

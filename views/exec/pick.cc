@@ -4,10 +4,14 @@
 namespace viewkeeper {
 namespace {
 
+// Rows that cannot be among the first are dropped in lots of at least this many.
+constexpr uint64_t kSurplusRowsMin = 32;
+
 class PickOperator : public Operator {
  public:
   PickOperator(Machine& machine, const Block& block)
       : pick_(*block.pick),
+        hosted_(machine.host != nullptr),
         one_partition_(block.one_partition),
         sorter_(machine, block, pick_.partition, pick_.order),
         first_(static_cast<uint64_t>(pick_.offset)),
@@ -18,7 +22,8 @@ class PickOperator : public Operator {
     if (one_partition_ && (sorted || pick_.order.empty())) return Stream(input, sink);
     sorter_.Clear();
     input([&] {
-      one_partition_&& end_ == 1 ? sorter_.KeepFirst() : sorter_.Add();
+      (one_partition_ && end_ == 1 && !hosted_) ? sorter_.KeepFirst() : sorter_.Add();
+      if (hosted_ && one_partition_ && sorter_.size() / 2 > std::max(end_, kSurplusRowsMin)) sorter_.Truncate(end_);
       return true;
     });
     sorter_.Sort();
@@ -44,6 +49,7 @@ class PickOperator : public Operator {
   }
 
   const Pick& pick_;
+  bool hosted_;
   bool one_partition_;
   Sorter sorter_;
   uint64_t first_;

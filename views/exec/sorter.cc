@@ -33,12 +33,33 @@ Sorter::Sorter(Machine& machine, const Block& block, const std::vector<SortKey>&
 void Sorter::Clear() {
   values_.clear();
   order_.clear();
+  if (bytes_) bytes_->Reset();
 }
 
 void Sorter::Add() {
   for (const SortKey& key : columns_) values_.push_back(machine_(key.value));
   for (const Slot slot : carried_) values_.push_back(machine_[slot]);
   order_.push_back(order_.size());
+  if (machine_.host != nullptr) KeepLastRow();
+}
+
+void Sorter::KeepLastRow() {
+  if (!bytes_) bytes_ = std::make_unique<Arena>();
+  for (Value& value : std::span(values_).last(width_)) value = value.CopyTo(*bytes_);
+  holding_.Set(bytes_->bytes_reserved() + values_.capacity() * sizeof(Value) + order_.capacity() * sizeof(size_t));
+}
+
+void Sorter::Truncate(size_t count) {
+  Sort();
+  const std::vector<Value> values = std::exchange(values_, {});
+  const std::vector<size_t> order = std::exchange(order_, {});
+  const std::unique_ptr<Arena> bytes = std::move(bytes_);
+  for (const size_t row : std::span(order).first(count)) {
+    const RowView kept = RowView(values).subspan(row * width_, width_);
+    values_.insert(values_.end(), kept.begin(), kept.end());
+    order_.push_back(order_.size());
+    KeepLastRow();
+  }
 }
 
 void Sorter::KeepFirst() {
@@ -61,12 +82,14 @@ int Sorter::CompareRows(size_t left, size_t right, size_t key_count) const {
 void Sorter::Sort() {
   if (key_count_ == 0) return;
   std::ranges::sort(order_, [&](size_t left, size_t right) {
+    machine_.Tick();
     const int order = CompareRows(left, right, key_count_);
     return order != 0 ? order < 0 : left < right;
   });
 }
 
 void Sorter::Restore(size_t position) {
+  machine_.Tick();
   const RowView row = RowAt(order_[position]).subspan(columns_.size());
   for (size_t i = 0; i < carried_.size(); ++i) machine_[carried_[i]] = row[i];
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "views/exec/machine.h"
@@ -23,6 +24,8 @@ class Sorter {
   // Like Add(), but keeps only the row that sorts first.
   void KeepFirst();
   void Sort();
+  // Drops all but the `count` rows that sort first. Requires: a host.
+  void Truncate(size_t count);
 
   size_t size() const { return order_.size(); }
   // The rest take positions in sorted order.
@@ -32,6 +35,7 @@ class Sorter {
   size_t PeersEnd(size_t begin) const { return RunEnd(begin, key_count_); }
 
  private:
+  void KeepLastRow();
   RowView RowAt(size_t row) const { return RowView(values_).subspan(row * width_, width_); }
   int CompareRows(size_t left, size_t right, size_t key_count) const;
   size_t RunEnd(size_t begin, size_t key_count) const;
@@ -44,6 +48,8 @@ class Sorter {
   size_t width_;
   std::vector<Value> values_;
   std::vector<size_t> order_;
+  std::unique_ptr<Arena> bytes_;  // Of the values, for a host.
+  Holding holding_{machine_.host};
 };
 
 }  // namespace viewkeeper

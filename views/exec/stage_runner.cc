@@ -1,13 +1,11 @@
 #include "views/exec/stage_runner.h"
 
-#include "views/value/array.h"
-
 namespace viewkeeper {
 
 StageRunner::StageRunner(Database& database, const StagePlan& stage)
     : stage_(stage),
       frame_(stage.slot_count),
-      machine_{database, {{arena_, database.plan().catalog.conventions, frame_.data(), this}}},
+      machine_{&database, {{arena_, database.plan().catalog.conventions, frame_.data(), this}}},
       root_(machine_, stage.block),
       row_(stage.block.outputs.size()) {
   for (const Block& subplan : stage.subplans) subplans_.emplace_back(machine_, subplan);
@@ -41,32 +39,13 @@ void StageRunner::AddRow(RowList& rows) {
 void StageRunner::AddFailure(RowView key, const Error& error, RowList& rows) {
   const Value failure = Value::Failed(error, arena_);
   std::vector<Value> row(row_.size() + 1, failure);
-  if (const auto& columns = machine_.database.plan().relations[stage_.output].group) {
+  if (const auto& columns = machine_.database->plan().relations[stage_.output].group) {
     for (size_t i = 0; i < key.size(); ++i) row[(*columns)[i]] = key[i];
   }
   rows.Clear();
   rows.Add(row, true);
 }
 
-Value StageRunner::Run(const Expr& subquery) {
-  BlockRunner& runner = subplans_[subquery.subplan];
-  if (subquery.kind == Expr::Kind::kExists) return Value::Bool(!runner.Run([] { return false; }));
-  const ExprPtr& output = runner.block().outputs[0];
-  if (subquery.kind == Expr::Kind::kArray) {
-    std::vector<Value> elements;
-    runner.Run([&] {
-      elements.push_back(machine_(output));
-      return true;
-    });
-    return MakeArray(elements, arena_);
-  }
-  std::optional<Value> result;
-  runner.Run([&] {
-    if (result) Throw(sqlstate::kCardinality, "more than one row returned by a subquery used as an expression");
-    result = machine_(output);
-    return true;
-  });
-  return result.value_or(Value());
-}
+Value StageRunner::Run(const Expr& subquery) { return subplans_[subquery.subplan].RunAs(subquery.kind); }
 
 }  // namespace viewkeeper

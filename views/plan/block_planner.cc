@@ -1,38 +1,14 @@
 #include "views/plan/block_planner.h"
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
+#include "views/plan/block_parts.h"
 #include "views/plan/clock.h"
 #include "views/plan/reduction.h"
 
 namespace viewkeeper {
 namespace {
-
-// The link's own side as an expression over the sources of one of the subqueries, if testing it there drops the same
-// rows as testing it outside.
-ExprPtr Inside(const Source& source, const Query& subquery, const Link& link) {
-  Substitution outputs;
-  for (size_t i = 0; i < source.columns.size(); ++i) outputs[source.columns[i]->slot] = subquery.outputs[i];
-  ExprPtr own = BeforeGrouping(subquery, Substitute(link.own, outputs));
-  if (!own || HasSubquery(own) || HasSubquery(link.other)) return nullptr;
-  return !HasStep(subquery) || Find(StepKeys(subquery), own) ? own : nullptr;
-}
-
-// Copies the link into each subquery that can take it. Says whether all could.
-bool PushDown(const Link& link, Source& source) {
-  bool everywhere = true;
-  for (QueryPtr& subquery : source.queries) {
-    const ExprPtr own = Inside(source, *subquery, link);
-    everywhere = everywhere && own;
-    if (!own) continue;
-    auto narrowed = std::make_shared<Query>(*subquery);
-    narrowed->where.push_back(EditArgs(link.conjunct, [&](ExprPtr& side) { side = side == link.own ? own : side; }));
-    subquery = std::move(narrowed);
-  }
-  return everywhere;
-}
 
 // Whether the query's first rows are found by key or among siblings.
 bool StartsNarrow(const Plan& plan, const Query& query) {
@@ -56,14 +32,6 @@ void Materialize(Source& source, Materializer& materializer) {
   source.relation = materializer.Materialize(SelectAll(source));
   source.kind = Source::Kind::kTable;
   source.queries.clear();
-}
-
-std::vector<Slot> SlotsToFill(const Source& source, const SlotSet& read) {
-  std::vector<Slot> slots;
-  for (const ExprPtr& column : source.columns)
-    slots.push_back(read.contains(column->slot) ? column->slot : Step::kUnread);
-  while (!slots.empty() && slots.back() == Step::kUnread) slots.pop_back();
-  return slots;
 }
 
 }  // namespace
@@ -100,29 +68,19 @@ Block BlockPlanner::PlanNested(Query query) {
 
 Block BlockPlanner::PlanBlock(Query query) {
   const JoinOrder order = OrderJoins(plan_, query);
-  Block block{.gate = PlanConditions(order.gate, {}), .one_partition = HasOnePartition(query)};
-  SlotSet read_later =
-      SlotsRead(Query{{}, {}, query.grouping, query.windowing, query.pick, query.having, query.outputs});
-  std::ranges::set_intersection(read_later, SlotsOf(query.sources), std::back_inserter(block.carried));
+  Block block{
+      .gate = PlanConditions(order.gate, {}), .one_partition = HasOnePartition(query), .carried = CarriedSlots(query)};
   const SlotSet read = SlotsRead(query);
 
   for (const Join& join : order.joins) {
     Source source = query.sources[join.source];
     const SlotSet own = SlotsOf(source);
     std::vector<ExprPtr> match = join.match;
-    std::vector<ExprPtr> gate;
-    std::erase_if(match,
-                  [&](const ExprPtr& test) { return !Overlap(FreeSlots(test), own) && (gate.push_back(test), true); });
+    std::vector<ExprPtr> gate = TakeGate(match, own);
     source.on.clear();
     ForEachExpr(source, [&](ExprPtr& argument) { argument = PlanExpr(argument); });
-    Step& step = block.steps.emplace_back(Step{.kind = source.kind,
-                                               .relation = source.relation,
-                                               .functions = source.functions,
-                                               .ordinality = source.ordinality,
-                                               .distinct = source.distinct,
-                                               .slots = SlotsToFill(source, read),
-                                               .left_join = source.left_join,
-                                               .gate = PlanConditions(std::move(gate), {})});
+    Step& step = block.steps.emplace_back(StepFor(source, read));
+    step.gate = PlanConditions(std::move(gate), {});
     if (source.kind == Source::Kind::kTable) {
       PlanScan(query, join, match, block);
     } else {

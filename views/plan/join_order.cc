@@ -42,7 +42,7 @@ Reach ReachBy(const Plan& plan, const Source& source, const std::vector<ExprPtr>
 
 }  // namespace
 
-JoinOrder OrderJoins(const Plan& plan, const Query& query) {
+JoinOrder OrderJoins(const Query& query, JoinCost cost) {
   SlotSet unbound = SlotsOf(query.sources);
   std::vector<Condition> conditions;
   for (const ExprPtr& test : query.where) conditions.push_back({test, FreeSlots(test)});
@@ -53,16 +53,12 @@ JoinOrder OrderJoins(const Plan& plan, const Query& query) {
   std::vector<bool> placed(query.sources.size());
   while (order.joins.size() < query.sources.size()) {
     std::optional<Join> best;
-    std::tuple<bool, bool, Reach> best_rank;
+    int best_cost = 0;
     for (size_t i = 0; i < query.sources.size(); ++i) {
       const Source& source = query.sources[i];
       if (placed[i] || Overlap(needs[i], unbound)) continue;
-      const Reach reach =
-          ReachBy(plan, source, source.left_join ? source.on : Ready(conditions, Without(unbound, source)));
-      // Inner joins to stored rows go first, since they may drop the row. The others keep the order written.
-      const bool later = source.left_join || source.kind != Source::Kind::kTable;
-      const std::tuple rank(reach == Reach::kAll, later, later ? Reach::kOne : reach);
-      if (!best || rank < best_rank) std::tie(best, best_rank) = std::tuple(Join{i, reach}, rank);
+      const int own_cost = cost(source, source.left_join ? source.on : Ready(conditions, Without(unbound, source)));
+      if (!best || own_cost < best_cost) std::tie(best, best_cost) = std::tuple(Join{i}, own_cost);
     }
     CHECK(best.has_value(), "the sources of a query depend on each other in a circle");
     const Source& source = query.sources[best->source];
@@ -72,6 +68,19 @@ JoinOrder OrderJoins(const Plan& plan, const Query& query) {
     (source.left_join ? best->filter : best->match) = TakeReady(conditions, unbound);
     order.joins.push_back(std::move(*best));
   }
+  return order;
+}
+
+JoinOrder OrderJoins(const Plan& plan, const Query& query) {
+  JoinOrder order = OrderJoins(query, [&](const Source& source, const std::vector<ExprPtr>& conditions) {
+    constexpr int kLater = static_cast<int>(Reach::kAll);
+    const Reach reach = ReachBy(plan, source, conditions);
+    // Inner joins to stored rows go first, since they may drop the row. The others keep the order written.
+    const bool later = source.left_join || source.kind != Source::Kind::kTable;
+    if (reach == Reach::kAll) return kLater + (later ? 2 : 1);
+    return later ? kLater : static_cast<int>(reach);
+  });
+  for (Join& join : order.joins) join.reach = ReachBy(plan, query.sources[join.source], join.match);
   return order;
 }
 

@@ -7,8 +7,8 @@
 namespace viewkeeper {
 
 struct Join {
-  size_t source = 0;  // Position in Query::sources.
-  Reach reach = Reach::kAll;
+  size_t source = 0;            // Position in Query::sources.
+  Reach reach = Reach::kAll;    // Set only for a plan.
   std::vector<ExprPtr> match;   // Its ON, or for an inner join the conditions that it is the last to be needed by.
   std::vector<ExprPtr> filter;  // Those conditions, for a left join.
 };
@@ -17,6 +17,12 @@ struct JoinOrder {
   std::vector<ExprPtr> gate;  // Conditions that read no source.
   std::vector<Join> joins;
 };
+
+// What it costs to take a source next, given the conditions that could then be tested on it.
+using JoinCost = absl::FunctionRef<int(const Source& source, const std::vector<ExprPtr>& conditions)>;
+
+// Takes next, each time, the first of the cheapest sources.
+JoinOrder OrderJoins(const Query& query, JoinCost cost);
 
 // Takes next, each time, the source of which the fewest rows are found from those before it.
 JoinOrder OrderJoins(const Plan& plan, const Query& query);
