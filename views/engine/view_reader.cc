@@ -50,6 +50,10 @@ Result<bool> ViewReader::Get(size_t view, RowView key, RowVisitor visit) {
   });
 }
 
+Status ViewReader::Validate(size_t view, const RowRequest& request) {
+  return Catch([&] { ViewScan(*store_, *catalog_, view).Validate(request); });
+}
+
 Result<RowPage> ViewReader::List(size_t view, const RowRequest& request, RowVisitor visit) {
   return Catch([&] {
     ViewScan scan(*store_, *catalog_, view);

@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -40,6 +41,11 @@ struct RowRequest {
   std::vector<IndexColumn> order;
   uint64_t limit = UINT64_MAX;
   std::string after;  // RowPage::next of the same request's previous page.
+  // A further test, of the rows that pass the filters. One that holds an error should pass unless its other values
+  // rule it out.
+  std::function<bool(RowView)> may_match;
+  // Asked after each row that is looked at. If it says so, the page ends there, though it may be empty.
+  std::function<bool()> should_pause;
 };
 
 struct RowPage {
@@ -49,7 +55,7 @@ struct RowPage {
 // Reads one commit, whatever is written meanwhile. One thread at a time.
 //
 // An error in a view's SQL is returned, with PostgreSQL's SQLSTATE, by the reads that could include its key. A request
-// that cannot be served has sqlstate::kBadParameter.
+// that cannot be served has sqlstate::kBadParameter, but so may a view's error: Validate() tells them apart.
 class ViewReader {
  public:
   using RowVisitor = absl::FunctionRef<void(RowView)>;  // The row is valid during the call.
@@ -68,6 +74,7 @@ class ViewReader {
   // Says whether the row exists. Requires: the view has a key, and `key` a value of each key column's type.
   Result<bool> Get(size_t view, RowView key, RowVisitor visit);
 
+  Status Validate(size_t view, const RowRequest& request);
   Result<RowPage> List(size_t view, const RowRequest& request, RowVisitor visit);
 
   // Up to `limit` of the view's errors, without reading its rows.

@@ -74,7 +74,7 @@ bool ViewScan::VisitGroup(std::string_view store_key, std::string_view stored, c
     DecodeRow(row_ = bag.row, values_);
     if (values_.size() < view_.columns.size())
       Throw(sqlstate::kCorruption, "a stored row of {} is too short", view_.name);
-    const bool matches = MayMatch(view_, filters, values_);
+    const bool matches = MayMatch(view_, filters, values_) && (!may_match_ || may_match_(values_));
     wanted |= matches;
     copies += bag.copies;
     for (uint64_t copy = 0; !view_.key && matches && copy < bag.copies; ++copy) {
@@ -115,13 +115,21 @@ bool ViewScan::Get(RowView key, ViewReader::RowVisitor visit) {
   return VisitGroup(store_key_, stored_, {}, visit_row, [](const Error& error) { Throw(error); });
 }
 
+void ViewScan::Validate(const RowRequest& request) const {
+  ReadPath path = ChooseReadPath(view_, place_, request);
+  if (!request.after.empty()) Resume(request.after, path);
+}
+
 RowPage ViewScan::List(const RowRequest& request, ViewReader::RowVisitor visit, ErrorVisitor visit_error) {
   ReadPath path = ChooseReadPath(view_, place_, request);
   const Bookmark start = request.after.empty() ? Bookmark() : Resume(request.after, path);
+  may_match_ = request.may_match;
   // A key in error is in no index, yet its row might have been.
   if (path.by_index) VisitKeyErrors(request.filters, SIZE_MAX, visit_error);
   RowPage page;
   uint64_t left = request.limit;
+  bool has_advanced = false;
+  const auto pauses = [&] { return has_advanced && request.should_pause && request.should_pause(); };
   const std::unique_ptr<Cursor> cursor =
       path.range.begin < path.range.end ? store_.Scan(path.range, path.direction) : nullptr;
   while (cursor && !page.next && cursor->Next().OrThrow()) {
@@ -129,16 +137,19 @@ RowPage ViewScan::List(const RowRequest& request, ViewReader::RowVisitor visit, 
     const uint64_t given_before = cursor->key() == start.first ? start.second : 0;
     uint64_t seen = 0;
     const auto end_page = [&] { page.next = Pack(Bookmark(cursor->key(), seen)); };
+    if (pauses()) return end_page(), page;
     const auto visit_row = [&](RowView row) {
-      if (seen >= given_before && left == 0) return end_page(), false;
+      if (seen >= given_before && (left == 0 || (seen > given_before && pauses()))) return end_page(), false;
       if (seen++ < given_before) return true;
       --left;
+      has_advanced = true;
       visit(row);
       return true;
     };
     const std::string_view stored = path.by_index ? std::string_view(LoadGroup(cursor->value())) : cursor->value();
     VisitGroup(path.by_index ? std::string_view(store_key_) : cursor->key(), stored, request.filters, visit_row,
                [&](const Error& error) { left == 0 ? end_page() : visit_error(error); });
+    has_advanced = true;
   }
   return page;
 }

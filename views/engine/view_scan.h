@@ -24,6 +24,7 @@ class ViewScan {
   // Throws the key's error, if it has one.
   bool Get(RowView key, ViewReader::RowVisitor visit);
 
+  void Validate(const RowRequest& request) const;
   RowPage List(const RowRequest& request, ViewReader::RowVisitor visit, ErrorVisitor visit_error);
 
   // Visits a row, or with `error` what is known of a key in error. Returns false to stop.
@@ -45,6 +46,7 @@ class ViewScan {
   uint32_t id_;
   const ViewInfo& view_;
   const StoredCatalog::ViewPlace& place_;
+  std::function<bool(RowView)> may_match_;  // That of the request being listed.
   std::string store_key_;
   std::string stored_;
   std::string row_;
