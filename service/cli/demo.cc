@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "service/cli/access_settings.h"
 #include "service/cli/commands.h"
 #include "service/cli/common_settings.h"
 #include "service/cli/files.h"
@@ -80,7 +81,7 @@ Command DemoCommand() {
           .examples =
               "  viewkeeper demo\n"
               "  viewkeeper demo --store sqlite --data /tmp/demo --listen 127.0.0.1:9000",
-          .settings = {&setting::kStore, &setting::kData, &setting::kListen},
+          .settings = Join({AccessSettings(), {&setting::kStore, &setting::kData, &setting::kListen}}),
           .is_service = true,
           .run = Demo};
 }

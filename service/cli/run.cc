@@ -1,3 +1,4 @@
+#include "service/cli/access_settings.h"
 #include "service/cli/commands.h"
 #include "service/cli/common_settings.h"
 #include "service/cli/serve.h"
@@ -30,7 +31,7 @@ Command RunCommand() {
   viewkeeper run --config schemas/logistics/viewkeeper.toml --store sqlite --until-caught-up
   VIEWKEEPER_KAFKA_SASL_PASSWORD=... viewkeeper run --kafka security.protocol=SASL_SSL \
       --kafka sasl.mechanism=PLAIN --kafka sasl.username=tracking)",
-      .settings = Join({EngineSettings(), KafkaSettings(), {&setting::kListen, &kUntilCaughtUp}}),
+      .settings = Join({EngineSettings(), KafkaSettings(), AccessSettings(), {&setting::kListen, &kUntilCaughtUp}}),
       .is_service = true,
       .run = Run};
 }

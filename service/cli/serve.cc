@@ -2,9 +2,9 @@
 
 #include <thread>
 
+#include "service/cli/access_settings.h"
 #include "service/cli/common_settings.h"
 #include "service/cli/report.h"
-#include "service/http/api.h"
 #include "service/http/server.h"
 #include "service/ingest/pipeline.h"
 #include "service/kafka/kafka_source.h"
@@ -18,8 +18,8 @@ namespace {
 constexpr std::chrono::seconds kOutagePatience{15};  // With --until-caught-up.
 constexpr std::chrono::milliseconds kStopCheckPeriod{100};
 
-std::unique_ptr<HttpServer> Listen(const Settings& settings) {
-  Result<std::unique_ptr<HttpServer>> server = HttpServer::Listen(settings.Text(setting::kListen));
+std::unique_ptr<HttpServer> Listen(const Settings& settings, const Access& access) {
+  Result<std::unique_ptr<HttpServer>> server = HttpServer::Listen(settings.Text(setting::kListen), access);
   if (!server.ok() && server.error().sqlstate == sqlstate::kBadParameter) {
     settings.Refuse(setting::kListen, server.error());
   }
@@ -29,6 +29,7 @@ std::unique_ptr<HttpServer> Listen(const Settings& settings) {
 }  // namespace
 
 void Serve(const Settings& settings, Schema schema, const ServeOptions& options, const std::atomic<bool>& stop) {
+  const Access access = AccessOf(settings);
   Monitor monitor;
   const Result<std::unique_ptr<RecordSource>> source =
       OpenKafkaSource({.kafka = options.kafka,
@@ -40,11 +41,11 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
   std::unique_ptr<Engine> engine;
   // A job that only catches up takes no port unless it is given one.
   const bool serves = !options.until_caught_up || settings.IsGiven(setting::kListen);
-  const std::unique_ptr<HttpServer> server = serves ? Listen(settings) : nullptr;
+  const std::unique_ptr<HttpServer> server = serves ? Listen(settings, access) : nullptr;
   engine = OpenEngine(settings, std::move(schema));
   const std::jthread sampler = StartSampler(*engine, monitor);
   if (server) {
-    server->Start([&](const HttpRequest& request) { return Answer(request, *engine, monitor); });
+    server->Start({.engine = *engine, .monitor = monitor});
     options.on_listening(server->url());
   }
 

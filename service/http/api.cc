@@ -1,7 +1,5 @@
 #include "service/http/api.h"
 
-#include "service/http/route.h"
-
 namespace viewkeeper {
 namespace {
 
@@ -17,17 +15,30 @@ bool Matches(std::string_view pattern, std::string_view path) {
   return pattern == path;
 }
 
+HttpResponse NotFound(const Call& /*call*/) {
+  return ErrorResponse(404, MakeError(kUndefinedObject, "there is nothing at this path")
+                                .WithHint("/v1/views lists the views, and /v1/openapi.json describes the paths"));
+}
+
+constexpr Route kNotFound{"", NotFound, Route::kQuick};
+
 }  // namespace
 
-HttpResponse Answer(const HttpRequest& request, const Engine& engine, const Monitor& monitor) {
+const Route& FindRoute(std::string_view target) {
+  const std::string_view path = target.substr(0, target.find('?'));
+  for (const Route& route : Routes()) {
+    if (Matches(route.pattern, path)) return route;
+  }
+  return kNotFound;
+}
+
+HttpResponse Answer(const Route& route, const Site& site, const HttpRequest& request) {
+  return Guarded([&] { return route.handler({site, request, ParseTarget(request.target)}); });
+}
+
+HttpResponse Guarded(absl::FunctionRef<HttpResponse()> handler) {
   try {
-    const Target target = ParseTarget(request.target);
-    for (const Route& route : Routes()) {
-      if (Matches(route.pattern, target.path)) return route.handler({{engine, monitor}, request, target});
-    }
-    return ErrorResponse(404, MakeError(kUndefinedObject, "there is nothing at this path")
-                                  .WithHint("try /v1/views, /v1/views/NAME/rows, /v1/views/NAME/rows/KEY, /metrics, "
-                                            "/healthz or /readyz"));
+    return handler();
   } catch (const Failure& failure) {
     return ErrorResponse(400, failure.error());
   } catch (const HttpFailure& failure) {

@@ -1,12 +1,17 @@
 #pragma once
 
-#include "service/http/message.h"
-#include "service/metrics/monitor.h"
-#include "views/engine/engine.h"
+#include <absl/functional/function_ref.h>
+
+#include "service/http/route.h"
 
 namespace viewkeeper {
 
-// Routes a request and answers it from one commit. Safe to call from any thread.
-HttpResponse Answer(const HttpRequest& request, const Engine& engine, const Monitor& monitor);
+// One that answers 404 if no other fits.
+const Route& FindRoute(std::string_view target);
+
+HttpResponse Answer(const Route& route, const Site& site, const HttpRequest& request);
+
+// Turns what `handler` throws into an ErrorResponse.
+HttpResponse Guarded(absl::FunctionRef<HttpResponse()> handler);
 
 }  // namespace viewkeeper

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,6 +20,8 @@ using HttpHeader = std::pair<std::string, std::string>;
 struct HttpRequest {
   std::string target;               // The path and query, as sent.
   std::vector<HttpHeader> headers;  // The names are in lower case.
+  std::chrono::steady_clock::time_point arrived;
+  bool is_authorized = false;  // Only an open route sees false.
 
   std::string_view Header(std::string_view lower_case_name) const;  // Empty if there is none.
 };
@@ -50,6 +53,9 @@ struct HttpResponse {
   std::string body;
   std::vector<HttpHeader> headers;
   std::unique_ptr<BodyStream> stream;  // Follows `body`.
+  // If set, this is no response yet. It is called in its place, after the other requests have had a worker.
+  std::function<HttpResponse()> resume;
+  std::shared_ptr<void> lease;  // Kept until the body has been sent.
 };
 
 HttpResponse ErrorResponse(int status, const Error& error);

@@ -4,6 +4,8 @@
 #include <span>
 #include <string_view>
 
+#include "service/http/allowance.h"
+#include "service/http/limits.h"
 #include "service/http/message.h"
 #include "service/http/target.h"
 #include "service/metrics/monitor.h"
@@ -15,6 +17,9 @@ namespace viewkeeper {
 struct Site {
   const Engine& engine;
   const Monitor& monitor;
+  bool asks_for_token = false;
+  Allowance long_reads{kLongReadsMax};
+  Allowance page_bytes{kAllPagesBytesMax};
 };
 
 // One request, valid until its handler returns.

@@ -9,7 +9,10 @@ HttpResponse Health(const Call& /*call*/) { return {.body = "{\"alive\":true}\n"
 
 HttpResponse Readiness(const Call& call) {
   const std::optional<Error> why = call.site.monitor.WhyNotReady(*call.site.engine.status());
-  return why ? ErrorResponse(503, *why) : HttpResponse{.body = "{\"ready\":true}\n"};
+  if (!why) return {.body = "{\"ready\":true}\n"};
+  if (call.request.is_authorized) return ErrorResponse(503, *why);
+  // The reason may quote a record.
+  return ErrorResponse(503, MakeError(sqlstate::kWrongState, "not ready").WithHint("send the token to be told why"));
 }
 
 HttpResponse Metrics(const Call& call) {

@@ -5,15 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "service/http/limits.h"
 #include "service/http/target.h"
 #include "views/base/arena.h"
 #include "views/engine/view_reader.h"
 
 // From a URL to a read of a view. Values point into the target or the arena. A bad URL throws a Failure.
 namespace viewkeeper {
-
-inline constexpr uint64_t kPageRowsDefault = 100;
-inline constexpr uint64_t kPageRowsMax = 10000;
 
 // One segment for each key column. The segment @null is NULL; the text "@null" is written %40null.
 std::vector<Value> ParseKey(const ViewInfo& view, std::span<const Target::Segment> segments,

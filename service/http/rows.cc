@@ -7,7 +7,6 @@
 namespace viewkeeper {
 namespace {
 
-constexpr size_t kPageBytesMax = size_t{16} << 20;
 constexpr std::string_view kNoData = "02000";
 constexpr size_t kRowsPathSegments = 4;  // v1, views, NAME, rows.
 

@@ -1,34 +1,36 @@
 #pragma once
 
-#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "service/http/message.h"
-#include "views/base/error.h"
+#include "service/access/access.h"
+#include "service/access/listener.h"
+#include "service/http/conversation.h"
 
 namespace viewkeeper {
 
-// A read-only HTTP/1.1 server with threads of its own. On a loopback address it answers only requests that are
-// addressed to one, so that a web page cannot reach it by pointing its own host name there.
+// A read-only HTTP/1.1 server with threads of its own, which answers by Routes().
 class HttpServer {
  public:
-  using Handler = std::function<HttpResponse(const HttpRequest&)>;
+  // An `address` that is not HOST:PORT, or that needs a token, has sqlstate::kBadParameter.
+  static Result<std::unique_ptr<HttpServer>> Listen(const std::string& address, const Access& access);
+  ~HttpServer();  // Closes every connection, and waits for the handlers that are running.
 
-  // An `address` that is not HOST:PORT has sqlstate::kBadParameter.
-  static Result<std::unique_ptr<HttpServer>> Listen(const std::string& address);
-  ~HttpServer();  // Waits for the handlers that are running, and closes every connection.
+  // What `site` refers to must outlive the server.
+  void Start(const Site& site);
 
-  // `handler` is called on several threads at once.
-  void Start(Handler handler);
-
-  const std::string& url() const;
+  std::string url() const;
 
  private:
-  class Impl;
-  explicit HttpServer(std::unique_ptr<Impl> impl);
+  HttpServer(std::unique_ptr<Listener> listener, std::string_view address, Access access);
 
-  std::unique_ptr<Impl> impl_;
+  const std::unique_ptr<Listener> listener_;
+  const std::string host_;  // As given, in lower case.
+  const Access access_;
+  std::optional<Site> site_;
+  std::optional<Venue> venue_;
+  std::optional<Workers> workers_;  // Last, since jobs refer to all the rest.
 };
 
 }  // namespace viewkeeper

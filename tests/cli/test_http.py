@@ -56,7 +56,7 @@ def test_a_page_of_large_rows_ends_early_and_loses_none(run_command: list[str], 
     rows = capture(snapshot(*[{"client": "x" * (1 << 20)}] * 20)).replace(TOPIC, "elsewhere")
     Path("schema.sql").write_text(Path("schema.sql").read_text().split("CREATE UNIQUE")[0])
     viewkeeper("replay", "--schema", "schema.sql", "--data", "data", "-", stdin=rows)
-    assert pages(start(*run_command), ROWS) == [list(range(1, 17)), [17, 18, 19, 20]]
+    assert pages(start(*run_command), ROWS) == [list(range(n, n + 4)) for n in range(1, 21, 4)]
 
 
 def test_errors_are_json(service: Service) -> None:
@@ -70,7 +70,7 @@ def test_errors_are_json(service: Service) -> None:
         (f"{ROWS}?staus=eq.NEW", 400, "did you mean status?"),
         (f"{ROWS}?order=client", 400, "index"),
         (f"{ROWS}?limit=1000000", 400, "Link"),
-        (f"{ROWS}?{'x' * 20000}", 431, "exceed"),
+        (f"{ROWS}?{'x' * 70000}", 431, "exceed"),
         ("/v1/views/shares/rows/5", 500, "division by zero"),
         ("/v1/views/shares/rows", 500, "division by zero"),
     ]:

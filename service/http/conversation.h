@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "service/access/access.h"
+#include "service/access/protocol.h"
+#include "service/access/workers.h"
+#include "service/http/route.h"
+
+namespace viewkeeper {
+
+// What a server's conversations share. It outlives them.
+struct Venue {
+  const Site& site;
+  Workers& workers;
+  std::optional<Secret> token;
+  bool uses_tls = false;
+  // On loopback, the name that was given for it. The Host header must then be that or another name for loopback.
+  std::optional<std::string> loopback_name;
+};
+
+// HTTP/1.1 with one client. Its requests are answered one at a time, in order.
+std::unique_ptr<Protocol> MakeConversation(const Venue& venue, Wake wake, bool is_surplus);
+
+}  // namespace viewkeeper
