@@ -23,6 +23,8 @@ class EventOrder {
   // is no longer in the source.
   bool PrecedesSnapshot(const Stamp& event, uint32_t snapshot) const;
 
+  bool IsDirect(const Stamp& stamp) const { return DirectSnapshotOf(stamp) != nullptr; }
+
   // For two whole snapshots.
   bool IsLaterSnapshot(uint32_t snapshot, uint32_t other) const;
 

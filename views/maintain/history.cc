@@ -9,7 +9,7 @@ constexpr uint8_t kHasChange = 1;
 constexpr uint8_t kHasSnapshot = 2;
 constexpr uint8_t kHasTablePart = 4;
 constexpr uint8_t kHasInherited = 8;
-constexpr uint8_t kHandedOver = 16;
+constexpr uint8_t kHasHandovers = 16;
 
 // Both wrap around, so that any numbers in a record come back as they were.
 uint64_t Difference(uint64_t value, uint64_t base) { return ZigZag(static_cast<int64_t>(value - base)); }
@@ -65,33 +65,46 @@ Stamp ReadStamp(ByteReader& reader) {
   return stamp;
 }
 
-void History::Read(std::string_view bytes) {
-  version.change.reset();
-  version.snapshot.reset();
-  inherited.clear();
-  ByteReader reader(bytes);
-  const uint8_t flags = bytes.empty() ? 0 : ReadVersion(reader, version);
-  handed_over = (flags & kHandedOver) != 0;
-  table_part = (flags & kHasTablePart) != 0 ? static_cast<uint32_t>(reader.Varint()) : 0;
-  for (uint64_t left = (flags & kHasInherited) != 0 ? reader.Varint() : 0; left > 0; --left) {
-    Inherited& value = inherited.emplace_back(Inherited{static_cast<uint32_t>(reader.Varint())});
-    ReadVersion(reader, value.from);
-  }
-}
-
-void History::Write(std::string& out) const {
-  out.clear();
-  AppendVersion(
-      version,
-      (table_part != 0 ? kHasTablePart : 0) | (inherited.empty() ? 0 : kHasInherited) | (handed_over ? kHandedOver : 0),
-      out);
-  if (table_part != 0) AppendVarint(table_part, out);
-  if (inherited.empty()) return;
+void AppendInherited(const std::vector<Inherited>& inherited, std::string& out) {
   AppendVarint(inherited.size(), out);
   for (const Inherited& value : inherited) {
     AppendVarint(value.column, out);
     AppendVersion(value.from, 0, out);
   }
+}
+
+std::vector<Inherited> ReadInherited(ByteReader& reader) {
+  std::vector<Inherited> inherited;
+  for (uint64_t left = reader.Varint(); left > 0; --left) {
+    Inherited& value = inherited.emplace_back(Inherited{static_cast<uint32_t>(reader.Varint())});
+    ReadVersion(reader, value.from);
+  }
+  return inherited;
+}
+
+void History::Read(std::string_view bytes) {
+  version.change.reset();
+  version.snapshot.reset();
+  inherited.clear();
+  handovers.clear();
+  ByteReader reader(bytes);
+  const uint8_t flags = bytes.empty() ? 0 : ReadVersion(reader, version);
+  table_part = (flags & kHasTablePart) != 0 ? static_cast<uint32_t>(reader.Varint()) : 0;
+  if ((flags & kHasInherited) != 0) inherited = ReadInherited(reader);
+  for (uint64_t left = (flags & kHasHandovers) != 0 ? reader.Varint() : 0; left > 0; --left)
+    handovers.push_back(ReadStamp(reader));
+}
+
+void History::Write(std::string& out) const {
+  out.clear();
+  AppendVersion(version,
+                (table_part != 0 ? kHasTablePart : 0) | (inherited.empty() ? 0 : kHasInherited) |
+                    (handovers.empty() ? 0 : kHasHandovers),
+                out);
+  if (table_part != 0) AppendVarint(table_part, out);
+  if (!inherited.empty()) AppendInherited(inherited, out);
+  if (!handovers.empty()) AppendVarint(handovers.size(), out);
+  for (const Stamp& stamp : handovers) AppendStamp(stamp, out);
 }
 
 }  // namespace viewkeeper

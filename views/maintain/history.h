@@ -42,7 +42,7 @@ struct Inherited {
 
 // What is stored with each row, and stays when the row is deleted.
 //
-//   history = flags | version | [table part] | [count | (column | flags | version)...]
+//   history = flags | version | [table part] | [count | (column | flags | version)...] | [count | stamp...]
 //   version = [change stamp] [snapshot stamp]
 //   stamp   = origin * 4 + kind | offset + 1 | time | sent - time |
 //             of a change: transaction | commit order | change order - commit order; of a snapshot row: snapshot
@@ -51,8 +51,8 @@ struct Inherited {
 struct History {
   Version version;
   uint32_t table_part = 0;
-  bool handed_over = false;  // It was deleted by a key change, and its large values wait for the new key.
   std::vector<Inherited> inherited;
+  std::vector<Stamp> handovers;  // Where the large values of earlier rows under this key are held.
 
   // Empty bytes are the history of a row never seen. Throws a corruption Failure.
   void Read(std::string_view bytes);
@@ -61,5 +61,7 @@ struct History {
 
 void AppendStamp(const Stamp& stamp, std::string& out);
 Stamp ReadStamp(ByteReader& reader);
+void AppendInherited(const std::vector<Inherited>& inherited, std::string& out);
+std::vector<Inherited> ReadInherited(ByteReader& reader);
 
 }  // namespace viewkeeper

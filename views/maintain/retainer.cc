@@ -98,15 +98,23 @@ std::optional<std::string> Retainer::ParentKey(const Reference& reference, RowVi
   return key;
 }
 
-RowState Retainer::JudgeCovered(uint32_t table, std::string_view key, std::string_view row) {
-  const std::vector<Value> values = ValuesOf(row);
+bool Retainer::Hides(uint32_t table, std::string_view key, RowView row, int64_t& wake_at) {
+  if (PredicateFails(table, row, wake_at) || (tables_[table].predicate && Get(purged_, table, key) == 1)) return true;
+  return std::ranges::any_of(tables_[table].parents, [&](const Reference* reference) {
+    const std::optional<std::string> parent = ParentKey(*reference, row);
+    return parent && !database_.table(reference->parent).Peek(*parent, {}, false);
+  });
+}
+
+bool Retainer::WouldHide(uint32_t table, std::string_view key, RowView row) {
   int64_t wake_at = kNever;
-  bool hide = PredicateFails(table, values, wake_at) || (tables_[table].predicate && Get(purged_, table, key) == 1);
+  return Hides(table, key, row, wake_at);
+}
+
+RowState Retainer::JudgeCovered(uint32_t table, std::string_view key, std::string_view row) {
+  int64_t wake_at = kNever;
+  const bool hide = Hides(table, key, ValuesOf(row), wake_at);
   timers_.Set(wake_at, table, key, {});
-  for (const Reference* reference : tables_[table].parents) {
-    const std::optional<std::string> parent = ParentKey(*reference, values);
-    hide = hide || (parent && !database_.table(reference->parent).Peek(*parent, {}, false));
-  }
   if (!hide) {
     Erase(hidden_, table, key);
     if (tables_[table].predicate) Erase(purged_, table, key);

@@ -29,6 +29,8 @@ class Retainer {
   RowState Judge(uint32_t table, std::string_view key, std::string_view row) {
     return Covers(table) ? JudgeCovered(table, key, row) : RowState::kLive;
   }
+  // The same question, with no effect.
+  bool WouldHide(uint32_t table, std::string_view key, RowView row);
   // The key may now be used for a new row.
   void NoteDelete(uint32_t table, std::string_view key) {
     if (Covers(table)) Erase(purged_, table, key);
@@ -60,6 +62,7 @@ class Retainer {
   enum class Fate : uint8_t { kKept, kOrphan, kExpired };
 
   RowState JudgeCovered(uint32_t table, std::string_view key, std::string_view row);
+  bool Hides(uint32_t table, std::string_view key, RowView row, int64_t& wake_at);
   bool PredicateFails(uint32_t table, RowView row, int64_t& wake_at);
   std::optional<std::string> ParentKey(const Reference& reference, RowView row) const;
   void RejudgeFound(uint32_t table, Path path, std::string_view key);

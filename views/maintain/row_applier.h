@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "views/maintain/retainer.h"
-#include "views/maintain/waiting_room.h"
+#include "views/maintain/large_values.h"
 #include "views/table/database.h"
 
 namespace viewkeeper {
@@ -23,38 +22,35 @@ class RowApplier {
   // Deletes the row if a truncate or a finished snapshot has since removed it.
   void Recheck(uint32_t table, std::string_view key, std::string_view group);
 
+  // Whether a finished snapshot that has been acted on already holds the event's effect.
+  bool IsBelowFloor(uint32_t table, const Stamp& stamp) const;
+
   WaitingRoom& waiting_room() { return waiting_; }
 
  private:
   enum class Result : uint8_t { kApplied, kRepeat, kParked };
 
   Result TryApply(RowEvent event);
+  Result ApplyLate(RowEvent& event, bool is_remembered);
   void Load(uint32_t table, uint32_t table_part, std::string_view key, std::string_view group);
-  bool IsBelowFloor(uint32_t table, const Stamp& stamp) const;
   void NoteUnknownPart(uint32_t table);
-  bool TakeHandover(RowEvent& event);
-  bool Inherit(RowEvent& event, const Version& previous);
-  void HandOver(const RowEvent& event, const Version& previous);
-  bool CorrectInherited(const RowEvent& event, std::vector<Inherited>& inherited, std::string& row, bool only_asking);
-  bool CorrectEarlierValues(const RowEvent& event, bool only_asking);
   void Store(const RowEvent& event, bool has_row, std::string_view group, std::string_view row);
-  void RunRetries();
+  void StoreAgain(const RowEvent& event, std::string_view row);
+  void RunFollowUps();
 
   Database& database_;
   SourceLedger& ledger_;
   Retainer& retention_;
   EventOrder order_;
   WaitingRoom waiting_;
-  std::vector<std::vector<uint32_t>> large_columns_;  // For each table, those that a placeholder can stand in.
-  std::vector<std::pair<uint32_t, std::string>> retries_;
+  LargeValues large_values_;
 
   // The row in hand.
   TableRows::Found found_;
   History history_;
+  Version previous_;  // Set only where large values may need it.
   bool truncated_ = false;
   std::string history_bytes_;
-  std::string filled_row_;
-  std::string corrected_row_;
 };
 
 }  // namespace viewkeeper

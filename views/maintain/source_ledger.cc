@@ -159,11 +159,17 @@ bool SourceLedger::IsStartUp(uint32_t id) const {
   const Snapshot& candidate = snapshot(id);
   const Run& run = runs[candidate.run];
   if (candidate.direct) return true;
-  // A blocking snapshot carries the id of the transaction that was streamed last.
-  if (run.first_transactions.contains(candidate.position.transaction)) return false;
-  return run.id.empty() || std::ranges::none_of(snapshots, [&](const Snapshot& other) {
-           return other.run == candidate.run && other.position.change_order < candidate.position.change_order;
-         });
+  // A blocking snapshot carries the position of the change that was streamed last.
+  const auto is_blocking = [&](const Snapshot& it) { return run.first_transactions.contains(it.position.transaction); };
+  // That LSN may be below the start-up snapshot's, and either clock may be set back, so two of the three decide.
+  const auto comes_first = [&](const Snapshot& other) {
+    return other.run == candidate.run && !is_blocking(other) &&
+           static_cast<int>(other.position.change_order < candidate.position.change_order) +
+                   static_cast<int>(other.position.time_us < candidate.position.time_us) +
+                   static_cast<int>(other.first_sent_us < candidate.first_sent_us) >=
+               2;
+  };
+  return !is_blocking(candidate) && (run.id.empty() || std::ranges::none_of(snapshots, comes_first));
 }
 
 }  // namespace viewkeeper

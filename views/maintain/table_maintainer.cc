@@ -49,6 +49,7 @@ ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch) {
 
 bool TableMaintainer::Truncate(uint32_t table, uint32_t table_part, const Stamp& stamp) {
   SourceLedger::Table& known = ledger_.tables[table];
+  if (rows_.IsBelowFloor(table, stamp)) return false;
   if (known.truncates.contains(table_part) && !order_.IsAfter(stamp, known.truncates[table_part])) return false;
   known.truncates[table_part] = stamp;
   ledger_.dirty = true;

@@ -6,7 +6,10 @@
 
 namespace viewkeeper {
 
-void Fields(auto& archive, Handover& it) { archive(it.time_us, it.row, it.history, it.waiter); }
+void Fields(auto& archive, Handover& it) {
+  archive(it.time_us, it.old_key, it.row, it.new_key, it.taken);
+  AsBytes(archive, it.origins, AppendInherited, ReadInherited);
+}
 void Fields(auto& archive, WaitingRoom::Parked& it) {
   AsBytes(archive, it.event.stamp, AppendStamp, ReadStamp);
   archive(it.event.table, it.event.table_part, it.event.is_insert, it.event.changes_key, it.event.has_placeholder,
@@ -32,12 +35,10 @@ Group& WaitingRoom::ParkedGroup(uint32_t table, std::string_view key) {
 
 bool WaitingRoom::AnyParked(uint32_t table, std::string_view key) { return !ParkedGroup(table, key).empty(); }
 
-bool WaitingRoom::MustQueue(const RowEvent& event) {
-  if (event.stamp.is_snapshot() || !HasParked(event.table, event.key)) return false;
-  const bool needs_values = event.has_placeholder || (event.is_delete() && event.changes_key);
+bool WaitingRoom::HasParkedBefore(const RowEvent& event) {
+  if (!HasParked(event.table, event.key)) return false;
   return !ParkedGroup(event.table, event.key).Scan({}, 0, [&](const Entry& entry) {
-    const RowEvent earlier = Unpack<Parked>(entry.value).event;
-    return !((needs_values || earlier.is_delete()) && EventOrder(ledger_).IsAfter(event.stamp, earlier.stamp));
+    return !EventOrder(ledger_).IsAfter(event.stamp, Unpack<Parked>(entry.value).event.stamp);
   });
 }
 
@@ -89,13 +90,13 @@ std::vector<std::pair<uint32_t, std::string>> WaitingRoom::ParkedRows() {
 
 Group& WaitingRoom::HandoverGroup(uint32_t table, const Stamp& stamp) {
   const SourcePosition& at = stamp.position;
-  return handovers_.At(
-      NumberKey({table, at.time_us, static_cast<int64_t>(at.transaction), static_cast<int64_t>(at.change_order)}));
+  return handovers_.At(NumberKey({table, at.time_us, static_cast<int64_t>(at.transaction),
+                                  static_cast<int64_t>(at.change_order), static_cast<int64_t>(stamp.kind)}));
 }
 
-std::optional<Handover> WaitingRoom::FindHandover(uint32_t table, const Stamp& stamp) {
+Handover WaitingRoom::FindHandover(uint32_t table, const Stamp& stamp) {
   const std::optional<std::string_view> found = HandoverGroup(table, stamp).Find({});
-  return found ? std::optional(Unpack<Handover>(*found)) : std::nullopt;
+  return found ? Unpack<Handover>(*found) : Handover();
 }
 
 void WaitingRoom::PutHandover(uint32_t table, const Stamp& stamp, Handover handover) {
@@ -114,7 +115,7 @@ void WaitingRoom::ForgetHandoversBefore(int64_t time_us) {
         const std::optional<std::string_view> found = group.Find({});
         if (!found) return;
         const auto handover = Unpack<Handover>(*found);
-        if (handover.waiter.empty() && handover.time_us < time_us) handovers_.Erase(group, {});
+        if ((handover.taken || handover.new_key.empty()) && handover.time_us < time_us) handovers_.Erase(group, {});
       },
       [&] { cache_.Relieve(); });
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,15 +27,17 @@ struct RowEvent {
 // The large values that the delete of a key change leaves for its insert, which has only placeholders for them.
 struct Handover {
   int64_t time_us = 0;
-  std::string row;      // Empty until the delete has come. Values not yet known are placeholders.
-  std::string history;  // Says where each came from.
-  std::string waiter;   // The new key, once the insert is parked.
+  std::string old_key;             // Empty until the delete has come.
+  std::string row;                 // Values not yet known are placeholders.
+  std::vector<Inherited> origins;  // Where each came from.
+  std::string new_key;             // Empty until the insert has come.
+  bool taken = false;              // The insert waits no more. The rest is kept for corrections.
 };
 
 // Holds what a TOAST placeholder makes wait, because the value that it stands for lies in a partition not yet read.
 //
-//   parked:     table | primary key                              -> an entry for each event, by position
-//   handovers:  table | commit time | transaction | change order -> one entry
+//   parked:     table | primary key                                     -> an entry for each event, by position
+//   handovers:  table | commit time | transaction | change order | kind -> one entry
 class WaitingRoom {
  public:
   struct Parked {
@@ -49,19 +50,18 @@ class WaitingRoom {
   bool HasParked(uint32_t table, std::string_view key) {
     return ledger_.tables[table].parked > 0 && AnyParked(table, key);
   }
-  // Whether the event needs, or would destroy, a value that an earlier parked one is about.
-  bool MustQueue(const RowEvent& event);
+  bool HasParkedBefore(const RowEvent& event);
   void Park(const RowEvent& event);
   // Removes a row's parked events, and gives them oldest first, without their `key` and `row` set.
   std::vector<Parked> Release(uint32_t table, std::string_view key);
   // The table and key of each row that has any.
   std::vector<std::pair<uint32_t, std::string>> ParkedRows();
 
-  // `stamp` is that of the delete or the insert.
-  std::optional<Handover> FindHandover(uint32_t table, const Stamp& stamp);
+  // `stamp` is that of the event which ended the row under its old key. One that is not found is empty.
+  Handover FindHandover(uint32_t table, const Stamp& stamp);
   void PutHandover(uint32_t table, const Stamp& stamp, Handover handover);
   void EraseHandover(uint32_t table, const Stamp& stamp);
-  // Drops those that no insert has asked for.
+  // Drops those that no insert waits for.
   void ForgetHandoversBefore(int64_t time_us);
 
  private:
