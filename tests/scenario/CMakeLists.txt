@@ -1,0 +1,1 @@
+viewkeeper_test(scenario DEPS harness)

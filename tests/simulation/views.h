@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tests/simulation/world.h"
+
+namespace viewkeeper::simulation {
+
+// The tables, a view all_TABLE that copies each, and the views below.
+std::string SchemaText();
+
+// What each view must hold, by name, worked out from nothing by plain loops. Rows are in RowText()'s form, sorted.
+std::map<std::string, std::vector<std::string>> Recompute(const Tables& tables);
+
+// Reads a row of an all_TABLE view.
+Row ParseRow(const std::string& text);
+
+}  // namespace viewkeeper::simulation
