@@ -88,7 +88,8 @@ std::pair<LoadBookmark, bool> ChooseStart(Postgres& source, const Engine& engine
 }
 
 SourceSnapshot OpenSnapshot(Postgres& source, std::span<const TableLayout> tables) {
-  source.Query("BEGIN ISOLATION LEVEL REPEATABLE READ");
+  // A table with no index on its group is sorted, which the default 4 MB would do in many passes.
+  source.Query("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL work_mem = '32MB'");
   // First, because a table that is truncated or rewritten after a snapshot looks empty in it.
   for (const TableLayout& table : tables) source.Query("LOCK " + NameOf(table).Quoted() + " IN ACCESS SHARE MODE");
   SourceSnapshot snapshot;
@@ -103,21 +104,18 @@ SourceSnapshot OpenSnapshot(Postgres& source, std::span<const TableLayout> table
 // On a terminal, a line that is rewritten; in any log, a line now and then.
 class LoadProgress {
  public:
-  LoadProgress(Postgres& source, std::span<const TableLayout> tables, size_t first_table) : tables_(tables) {
-    for (const TableLayout& table : tables.subspan(std::min(first_table, tables.size()))) {
-      estimate_ += source.QueryInteger(kEstimatedRows, {NameOf(table).Quoted()});
-    }
+  LoadProgress(Postgres& source, std::span<const TableLayout> tables) {
+    for (const TableLayout& table : tables) estimate_ += source.QueryInteger(kEstimatedRows, {NameOf(table).Quoted()});
   }
   ~LoadProgress() { ShowProgress(""); }
 
-  void Advance(size_t table, size_t rows) {
+  void Advance(size_t rows) {
     rows_ += static_cast<int64_t>(rows);
     const Clock::time_point now = Clock::now();
-    if (table >= tables_.size() || now - shown_ < kProgressPeriod) return;
+    if (now - shown_ < kProgressPeriod) return;
     const double seconds = std::chrono::duration<double>(now - start_).count();
-    const std::string text =
-        fmt::format("loading {} (table {} of {}): {} of about {} rows, {:.0f} a second", tables_[table].name, table + 1,
-                    tables_.size(), rows_, std::max(estimate_, rows_), static_cast<double>(rows_) / seconds);
+    const std::string text = fmt::format("read {} rows, {:.0f} a second; the tables hold about {}", rows_,
+                                         static_cast<double>(rows_) / seconds, std::max(estimate_, rows_));
     shown_ = now;
     ShowProgress(text);
     if (now - logged_ < kProgressLogPeriod) return;
@@ -128,7 +126,6 @@ class LoadProgress {
   int64_t rows() const { return rows_; }
 
  private:
-  std::span<const TableLayout> tables_;
   int64_t estimate_ = 0;
   int64_t rows_ = 0;
   Clock::time_point start_ = Clock::now();
@@ -140,10 +137,9 @@ void ApplyAll(TableCopier& copier, Engine& engine, LoadProgress& progress, const
   for (bool is_done = false; !is_done;) {
     for (std::unique_ptr<Parcel>& parcel : copier.parcels().TakeAll(kProgressPeriod)) {
       if (parcel->fault) Throw(*parcel->fault);
-      const LoadBookmark bookmark = copier.TakeBookmark();
       engine.Apply(parcel->batch).OrThrow();
-      engine.SetLoadBookmark(bookmark.Encode());
-      progress.Advance(bookmark.table, parcel->batch.changes().size());
+      engine.SetLoadBookmark(copier.TakeBookmark().Encode());
+      progress.Advance(parcel->batch.changes().size());
       is_done = parcel->is_last;
       copier.parcels().Release(std::move(parcel));
       if (engine.ShouldCommit()) engine.Commit().OrThrow();
@@ -162,7 +158,7 @@ int64_t Bootstrap(Postgres& source, Engine& engine, const BootstrapOptions& opti
   CheckSource(source, schema);
   const auto [start, resumes] = ChooseStart(source, engine, options);
   const SourceSnapshot snapshot = OpenSnapshot(source, schema.tables());
-  LoadProgress progress(source, schema.tables(), start.table);
+  LoadProgress progress(source, schema.tables());
   engine.BeginLoad(snapshot, resumes).OrThrow();
   engine.SetLoadBookmark(start.Encode());
   {

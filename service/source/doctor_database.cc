@@ -126,7 +126,7 @@ void CheckConventions(const Schema& schema, Postgres& source, Findings& findings
   const bool is_plain = locale == "C" || locale == "POSIX" || locale.starts_with("C.");
   if (is_plain != ours.locale().empty() && (StoresAny(schema, TypeId::kText) || StoresAny(schema, TypeId::kVarchar))) {
     findings.Warn("locale", "the source's locale is " + locale + ", so views that order text may differ from it",
-                  "pass --locale " + (is_plain ? "C.UTF-8" : locale));
+                  "pass --locale " + (is_plain ? "C.UTF-8" : locale.substr(0, locale.find('.'))));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "views/base/bytes.h"
 
-// bookmark = version | sized source | zigzag began | table | is in group order | sized last row |
+// bookmark = version | sized source | zigzag began | family | sized place |
 //            (sized topic | partition | offset) for each partition
 
 namespace viewkeeper {
@@ -16,9 +16,8 @@ std::string LoadBookmark::Encode() const {
   std::string bytes(1, kVersion);
   AppendSized(source, bytes);
   AppendSigned(began_us, bytes);
-  AppendVarint(table, bytes);
-  AppendVarint(is_in_group_order ? 1 : 0, bytes);
-  AppendSized(last_row, bytes);
+  AppendVarint(family, bytes);
+  AppendSized(place, bytes);
   for (const PartitionProgress& partition : handover) {
     AppendSized(partition.topic, bytes);
     AppendVarint(partition.partition, bytes);
@@ -33,9 +32,8 @@ LoadBookmark LoadBookmark::Decode(std::string_view bytes) {
   LoadBookmark bookmark;
   bookmark.source = reader.Sized();
   bookmark.began_us = reader.Signed();
-  bookmark.table = reader.Varint();
-  bookmark.is_in_group_order = reader.Varint() != 0;
-  bookmark.last_row = reader.Sized();
+  bookmark.family = reader.Varint();
+  bookmark.place = reader.Sized();
   while (!reader.done()) {
     PartitionProgress& partition = bookmark.handover.emplace_back();
     partition.topic = reader.Sized();

@@ -15,9 +15,8 @@ struct LoadBookmark {
   int64_t began_us = 0;  // The source's clock, from 1970, before the first snapshot.
   // Kafka's ends before the first snapshot. Later snapshots of the same load hand over at these too.
   std::vector<PartitionProgress> handover;
-  uint64_t table = 0;  // The tables before it are loaded.
-  bool is_in_group_order = false;
-  std::string last_row;  // The ordering columns of the table's last row loaded, in the row codec. Empty at its start.
+  uint64_t family = 0;  // In FamilyQuery::AllOf(). Those before it are loaded.
+  std::string place;    // Of the family's last row loaded. Empty at its start.
 
   std::string Encode() const;
   // Throws a corruption Failure.

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "service/ingest/parcel_queue.h"
+#include "service/source/family_query.h"
 #include "service/source/load_bookmark.h"
 #include "service/source/postgres.h"
 #include "views/engine/schema.h"
@@ -25,14 +26,13 @@ class TableCopier {
 
  private:
   void Run();
-  void CopyTable(const TableLayout& table);
-  std::string SelectFor(const TableLayout& table, const std::vector<uint32_t>& order) const;
+  void CopyFamily(const FamilyQuery& family);
   void Send();
 
   Postgres& source_;
   const Schema schema_;
   const ChangeHeader header_;
-  LoadBookmark place_;
+  LoadBookmark bookmark_;
   std::unique_ptr<Parcel> parcel_;
   ParcelQueue parcels_;
   std::mutex mutex_;
