@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("local_stack", "program", "traffic")
 
-from local_stack import LOGISTICS, Database, Stack, wait_until  # noqa: E402
+from local_stack import LOGISTICS, Database, Stack, wait_for_idle_slots, wait_until  # noqa: E402
 from program import Service, viewkeeper  # noqa: E402
 from traffic import seed  # noqa: E402
 
@@ -83,6 +83,8 @@ def shop(stack, tmp_path_factory):
         shop = Shop(stack, database, tmp_path_factory.mktemp("shop") / "connector.properties")
         shop.start_connector(partitions=3)
         yield shop
+        stack.run("kill", "connect")
+        wait_for_idle_slots(database)
 
 
 @pytest.fixture

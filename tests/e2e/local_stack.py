@@ -7,10 +7,13 @@ import shutil
 import subprocess
 import tempfile
 import time
+import urllib.error
+import urllib.request
 from pathlib import Path
 
 import psycopg
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
 from free_ports import free_ports
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -23,6 +26,24 @@ def wait_until(condition, what, seconds=120):
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
         time.sleep(0.1)
     return outcome
+
+
+def wait_for_idle_slots(database):
+    """A database cannot be dropped before that."""
+    active = "SELECT FROM pg_replication_slots WHERE active AND database = current_database()"
+    wait_until(lambda: not database.rows(active), "the replication slots are idle")
+
+
+def http(method, url, body=None):
+    """Returns the status and the body; no status if nothing listens."""
+    request = urllib.request.Request(url, body, {"Content-Type": "application/json"}, method=method)
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=90) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+    except urllib.error.URLError:
+        return None, ""
 
 
 class Database:
@@ -72,12 +93,34 @@ class Stack:
     @contextlib.contextmanager
     def database(self):
         name = f"test_{next(self.numbers)}"
-        with psycopg.connect(self.env["STACK_POSTGRES"], autocommit=True) as admin:
-            admin.execute(f"CREATE DATABASE {name}")
+        self.administer(f"CREATE DATABASE {name}")
         database = Database(self.env["STACK_POSTGRES"].rpartition("/")[0] + "/" + name)
         with database.session:
             yield database
+        # Its files are far quicker to remove before the kernel has written them out.
+        self.administer(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def administer(self, sql):
+        with psycopg.connect(self.env["STACK_POSTGRES"], autocommit=True) as session:
+            session.execute(sql)
 
     def kafka_admin(self):
         self.run("start", "kafka")
         return AdminClient({"bootstrap.servers": self.brokers})
+
+    def create_topic(self, name, config=None):
+        """With one partition of two records. Returns viewkeeper's flags for it."""
+        admin = self.kafka_admin()
+        admin.create_topics([NewTopic(name, 1, config=config or {})])[name].result(60)
+        self.produce(name)
+        return ["--brokers", self.brokers, "--topics", name]
+
+    def produce(self, topic):
+        subprocess.run(
+            ["kcat", "-P", "-K:", "-b", self.brokers, "-t", topic], input=b"k:1\nk:2\n", timeout=60, check=True
+        )
+
+    def trim(self, topic, offset):
+        admin = self.kafka_admin()
+        for deletion in admin.delete_records([TopicPartition(topic, 0, offset)]).values():
+            deletion.result(60)

@@ -5,11 +5,9 @@ import os
 import re
 import subprocess
 import time
-import urllib.error
-import urllib.request
 
 from free_ports import free_ports
-from local_stack import ROOT, wait_until
+from local_stack import ROOT, http, wait_until
 
 BINARY = os.path.abspath(os.environ.get("VIEWKEEPER", ROOT / "build" / "viewkeeper"))
 STORES = ["rocksdb", "sqlite"]
@@ -66,16 +64,8 @@ class Service:
         self.process.wait()
 
     def get(self, path):
-        """Returns the status and the body; no status while it is not listening."""
         assert self.process.poll() is None, self.log.read_text()
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            with opener.open(f"http://{self.address}{path}", timeout=30) as response:
-                return response.status, response.read().decode()
-        except urllib.error.HTTPError as error:
-            return error.code, error.read().decode()
-        except urllib.error.URLError:
-            return None, ""
+        return http("GET", f"http://{self.address}{path}")
 
     def metric(self, name):
         """The sum over its labels, or None if it is absent."""

@@ -115,6 +115,24 @@ def test_killed_under_live_writes_and_resumed(shop, serve, tmp_path, store, how)
             database.execute("DELETE FROM orders WHERE id > 100000")
 
 
+@pytest.mark.parametrize("reason", ["restart", "retention"])
+def test_an_unfinished_load_starts_over(stack, logistics, tmp_path, reason):
+    seed(logistics, 51, 30_000)
+    logistics.psql((LOGISTICS / "views.sql").read_text())
+    topic = f"{reason}.orders"
+    arguments = ["bootstrap", "--source", logistics.url, "--schema", LOGISTICS, "--data", tmp_path / "data"]
+    arguments += [*stack.create_topic(topic), "--memory", "16MiB"]
+    interrupt(arguments, tmp_path / "data", signal.SIGKILL)
+    logistics.execute("DELETE FROM orders WHERE id = 1")
+    if reason == "retention":
+        stack.produce(topic)
+        stack.trim(topic, 3)
+        assert "Kafka no longer has the changes since it began" in viewkeeper(*arguments).stderr
+    else:
+        assert "going on" not in viewkeeper(*arguments, "--restart").stderr
+    assert_views_equal(logistics, tmp_path / "data")
+
+
 def test_a_column_that_the_source_has_dropped_or_widened_is_named(stack, logistics, tmp_path):
     flags = ["--source", logistics.url, "--schema", LOGISTICS, "--data", tmp_path / "data", *bootstrap_flags(stack)]
     logistics.execute("ALTER TABLE orders ALTER freight TYPE numeric(14,4)")

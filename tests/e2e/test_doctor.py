@@ -2,11 +2,8 @@
 
 import json
 import re
-import subprocess
 
 import pytest
-from confluent_kafka import TopicPartition
-from confluent_kafka.admin import NewTopic
 from local_stack import LOGISTICS, Stack, wait_until
 from program import viewkeeper
 
@@ -105,7 +102,7 @@ def test_an_index_that_holds_the_message_key_is_identity_enough(prepared, connec
 
 
 def test_conventions_that_differ(prepared):
-    findings = doctor("--source", prepared.url, "--time-zone", "America/Sao_Paulo", "--locale", "pt_BR.UTF-8")
+    findings = doctor("--source", prepared.url, "--time-zone", "America/Sao_Paulo", "--locale", "pt_BR")
     assert_finds(findings, r"warning \[time-zone\]", r"warning \[locale\]")
 
 
@@ -185,29 +182,20 @@ def test_a_file_that_is_no_connector_is_refused_unquoted(tmp_path, text):
     assert "hunter2" not in message
 
 
-def make_topic(stack, name, config):
-    admin = stack.kafka_admin()
-    admin.create_topics([NewTopic(name, 1, config=config)])[name].result(60)
-    subprocess.run(["kcat", "-P", "-K:", "-b", stack.brokers, "-t", name], input=b"k:1\nk:2\n", timeout=60, check=True)
-    return ["--brokers", stack.brokers, "--topics", name]
-
-
 def test_compaction_is_a_fault_only_under_a_shared_key(stack, connector):
-    own = make_topic(stack, "compacted.public.volumes", {"cleanup.policy": "compact"})
+    own = stack.create_topic("compacted.public.volumes", {"cleanup.policy": "compact"})
     assert_finds(doctor(*own, *connector()))
     assert_finds(doctor(*own), r"warning \[compaction\]")
     by_order = connector({"message.key.columns": "public.volumes:order_id"})
     assert_finds(doctor(*own, *by_order), r'fault \[compaction\].* share its key \("order_id"\)')
-    mixed = make_topic(stack, "compacted.orders", {"cleanup.policy": "compact"})
+    mixed = stack.create_topic("compacted.orders", {"cleanup.policy": "compact"})
     assert_finds(doctor(*mixed, *connector()), r"fault \[compaction\].* rows of several")
 
 
 def test_retention_shorter_than_the_data(stack, prepared, tmp_path):
-    flags = [*make_topic(stack, "brief.orders", {"retention.ms": "3600000"}), "--data", tmp_path / "data"]
+    flags = [*stack.create_topic("brief.orders", {"retention.ms": "3600000"}), "--data", tmp_path / "data"]
     assert_finds(doctor(*flags), r"warning \[retention\].*retention.ms=3600000")
-    admin = stack.kafka_admin()
-    for deletion in admin.delete_records([TopicPartition("brief.orders", 0, 1)]).values():
-        deletion.result(60)
+    stack.trim("brief.orders", 1)
     assert_finds(doctor(*flags), r"fault \[retention\].* below offset 1")
     viewkeeper("bootstrap", "--source", prepared.url, "--schema", LOGISTICS, *flags)
     assert_finds(doctor(*flags), r"warning \[retention\]")

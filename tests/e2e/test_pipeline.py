@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import pytest
 from confluent_kafka.admin import NewPartitions
-from local_stack import LOGISTICS
+from local_stack import LOGISTICS, http, wait_for_idle_slots, wait_until
 from program import STORES, assert_views_equal, viewkeeper
 from traffic import Traffic, assert_fed_tables_exact, seed
 
@@ -40,6 +40,35 @@ def test_an_orders_changes_share_a_partition(shop):
     assert tables == {"orders", "volumes", "invoices_cdc", "status_history_cdc"}
     assert {len(used) for used in partitions.values()} == {1}
     assert len(set().union(*partitions.values())) > 1
+
+
+def test_connect_takes_the_json_and_routes_composite_keys_with_odd_names(shop, database):
+    database.execute("""
+        CREATE TABLE "Sales Orders" (tenant text, "no" int, PRIMARY KEY (tenant, "no"));
+        CREATE TABLE "boxes (é)" (id int PRIMARY KEY, t text, "n:o" int,
+                                  FOREIGN KEY (t, "n:o") REFERENCES "Sales Orders");
+        CREATE TABLE "items+" (id int PRIMARY KEY, box int REFERENCES "boxes (é)");
+        INSERT INTO "Sales Orders" SELECT 't' || i % 2, i FROM generate_series(1, 20) i;
+        INSERT INTO "boxes (é)" SELECT 100 + "no", * FROM "Sales Orders";
+        INSERT INTO "items+" SELECT 100 + id, id FROM "boxes (é)" """)
+    flags = ["--root", "Sales Orders", "--source", database.url]
+    database.psql(viewkeeper("source", "sql", *flags).stdout)
+    settings = viewkeeper("source", "connector", *flags, "--topic-prefix", "odd", "--partitions", 4).stdout
+    connectors = shop.stack.env["STACK_CONNECT"] + "/connectors"
+    status, body = http("POST", connectors, settings.encode())
+    assert status == 201, body
+    try:
+        wait_until(lambda: database.rows("TABLE viewkeeper_heartbeat"), "Debezium streams")
+        wait_until(lambda: len(list(read_topic(shop, "odd.Sales_Orders"))) == 60, "the snapshot is in Kafka")
+    finally:
+        http("DELETE", f"{connectors}/{json.loads(settings)['name']}")
+        wait_for_idle_slots(database)
+    partitions = defaultdict(list)
+    for record in read_topic(shop, "odd.Sales_Orders"):
+        key = json.loads(record["key"])
+        partitions[key.get("no") or key["n:o"]].append(record["partition"])
+    assert all(used == used[:1] * 3 for used in partitions.values())
+    assert len({used[0] for used in partitions.values()}) > 1
 
 
 def test_views_stay_exact_through_kills_of_connect_and_viewkeeper(shop, serve):
