@@ -18,7 +18,9 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kWelcome = R"(
 A shop's orders are changing on an embedded Kafka broker ({1}).
-The views of schemas/logistics are kept in {2}. Try these in another terminal:
+The views of schemas/logistics are kept in {2}.
+The status page is at {0}/
+Try these in another terminal:
 
   curl {0}/v1/views/order_summary/rows/1
   curl {0}/v1/views/order_document/rows/2

@@ -1,6 +1,7 @@
 #include "service/http/route.h"
 #include "service/http/rows.h"
 #include "service/http/status_json.h"
+#include "service/http/status_routes.h"
 
 namespace viewkeeper {
 namespace {
@@ -30,6 +31,11 @@ constexpr Route kRoutes[] = {
     {"/v1/views/*/rows", Rows},
     {"/v1/views", Views},
     {"/v1/views/", Views},
+    {"/v1/views/*/plan", ViewPlanGraph},
+    {"/v1/views/*/errors", ViewErrors},
+    {"/v1/samples", Samples},
+    {"/", Page, Route::kOpen | Route::kQuick},
+    {"/page/*", Page, Route::kOpen | Route::kQuick},
     {"/metrics", Metrics},
     {"/healthz", Health, Route::kOpen | Route::kQuick},
     {"/readyz", Readiness, Route::kOpen | Route::kQuick},

@@ -24,7 +24,7 @@ void ParcelReader::Run(ParcelQueue& queue, Monitor& monitor) {
   while (std::unique_ptr<Parcel> parcel = queue.Acquire()) {
     Fill(*parcel);
     parcel->milestone = sequencer_.Cut(parcel->batch);
-    parcel->milestone.read_us = monitor.BatchRead(parcel->batch, parcel->milestone.records_left != 0);
+    parcel->milestone.read_us = monitor.BatchRead(parcel->batch, sequencer_.awaits_kafka());
     const bool is_last = parcel->is_last;
     queue.Push(std::move(parcel));
     if (is_last) return;

@@ -36,6 +36,8 @@ class Sequencer {
   const PartitionProgress* Find(std::string_view topic, int32_t partition) const;
   bool knows_any_partition() const { return !partitions_.empty(); }
   int64_t frontier_us() const { return frontier_us_; }
+  // Whether the frontier waits for records that Kafka holds, or for its word that there are none.
+  bool awaits_kafka() const { return round_.is_open; }
   SurveyRequest survey_request() const { return round_.request; }
 
   bool HasRead(const Record& record);

@@ -116,7 +116,7 @@ struct Monitor::State {
   std::optional<Error> kafka_outage;
   bool kafka_up = false;
   std::vector<PartitionRange> ranges;
-  bool has_backlog = true;
+  bool awaits_kafka = true;
   int64_t last_change_us = 0;
   std::deque<int64_t> uncommitted_reads_us;
   std::optional<Evidence::Pulse> pulse;
@@ -134,17 +134,17 @@ struct Monitor::State {
 
   void Publish() {
     applying_since_us = uncommitted_reads_us.empty() ? 0 : uncommitted_reads_us.front();
-    awaited = stop_cause ? Leg::kApply : !kafka_up || has_backlog ? Leg::kKafka : Leg::kConnector;
+    awaited = stop_cause ? Leg::kApply : !kafka_up || awaits_kafka ? Leg::kKafka : Leg::kConnector;
   }
 };
 
 Monitor::Monitor() : state_(std::make_unique<State>()) {}
 Monitor::~Monitor() = default;
 
-int64_t Monitor::BatchRead(const ChangeBatch& batch, bool has_backlog) {
+int64_t Monitor::BatchRead(const ChangeBatch& batch, bool awaits_kafka) {
   const int64_t now_us = WallClockUs();
   const std::lock_guard lock(state_->mutex);
-  state_->has_backlog = has_backlog;
+  state_->awaits_kafka = awaits_kafka;
   if (!batch.changes().empty()) {
     const ChangeHeader& last = batch.changes().back().header;
     const int64_t source_us = std::clamp<int64_t>(last.position.time_us, 0, now_us);

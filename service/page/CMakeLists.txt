@@ -1,0 +1,11 @@
+file(GLOB paths CONFIGURE_DEPENDS files/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+foreach(path ${paths})
+  get_filename_component(name ${path} NAME)
+  file(READ ${path} text)
+  string(APPEND entries "    {\"${name}\", R\"page(${text})page\"},\n")
+endforeach()
+configure_file(page_files.cc.in page_files.cc @ONLY)
+
+viewkeeper_library(page DEPS engine USES absl::strings)
+target_sources(page PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_files.cc)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "views/engine/schema.h"
+
+namespace viewkeeper {
+
+// A box in the picture of a view's plan. Rows flow from its inputs into it. What is read twice appears twice.
+struct PlanNode {
+  std::string_view kind;  // "table", "stage" and "view" are stored; an "operation" is not.
+  std::string name;
+  std::string detail;
+  std::string steps;  // For what this view computes and stores: the plan as `check` prints it.
+  std::vector<PlanNode> inputs;
+};
+
+// `view` is a position in ViewReader::views().
+PlanNode PlanGraph(const Schema& schema, size_t view);
+
+}  // namespace viewkeeper

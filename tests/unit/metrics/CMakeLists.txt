@@ -1,0 +1,1 @@
+viewkeeper_test(metrics DEPS metrics)
