@@ -13,7 +13,7 @@ inline constexpr size_t kHeadersMax = 100;
 inline constexpr std::chrono::seconds kRequestArrivalTime{60};
 
 inline constexpr int kFilterDepthMax = 32;  // Of groups, and of a JSON path.
-inline constexpr int kPatternsMax = 32;     // Regular expressions, which each thread keeps compiled.
+inline constexpr size_t kPatternsMax = 32;  // Regular expressions, which each thread keeps compiled.
 inline constexpr size_t kSelectGrowthBytesMax = size_t{4} << 20;  // What `select` may add to a row by repeating it.
 
 inline constexpr uint64_t kPageRowsDefault = 100;

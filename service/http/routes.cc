@@ -1,3 +1,4 @@
+#include "service/http/openapi.h"
 #include "service/http/route.h"
 #include "service/http/rows.h"
 #include "service/http/status_json.h"
@@ -36,6 +37,7 @@ constexpr Route kRoutes[] = {
     {"/v1/samples", Samples},
     {"/", Page, Route::kOpen | Route::kQuick},
     {"/page/*", Page, Route::kOpen | Route::kQuick},
+    {"/v1/openapi.json", OpenApi},
     {"/metrics", Metrics},
     {"/healthz", Health, Route::kOpen | Route::kQuick},
     {"/readyz", Readiness, Route::kOpen | Route::kQuick},

@@ -2,100 +2,44 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 
-#include <algorithm>
-#include <array>
-
-#include "views/sql/diagnostics.h"
-#include "views/value/text_form.h"
+#include "service/http/url_terms.h"
+#include "service/metrics/freshness.h"
 
 namespace viewkeeper {
 namespace {
 
-using Op = RowFilter::Op;
-
-struct Comparison {
-  std::string_view prefix;
-  Op op;
-  Op negated;
-};
-
-constexpr std::array<Comparison, 6> kComparisons = {{
-    {"eq.", Op::kEq, Op::kNotEq},
-    {"neq.", Op::kNotEq, Op::kEq},
-    {"lt.", Op::kLess, Op::kGreaterOrEq},
-    {"lte.", Op::kLessOrEq, Op::kGreater},
-    {"gt.", Op::kGreater, Op::kLessOrEq},
-    {"gte.", Op::kGreaterOrEq, Op::kLess},
-}};
-
 constexpr std::string_view kAfter = "after";
+constexpr std::string_view kFollowLink = "use the URL in the previous page's Link header as it is";
 
-bool TakePrefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
-
-bool TakeSuffix(std::string_view& text, std::string_view suffix) {
-  if (!text.ends_with(suffix)) return false;
-  text.remove_suffix(suffix.size());
-  return true;
-}
-
-// Double quotes let a column be called order, limit or after.
-uint32_t FindColumn(const ViewInfo& view, std::string_view name) {
-  if (name.size() >= 2 && name.front() == '"' && name.back() == '"') name = name.substr(1, name.size() - 2);
-  const auto column = std::ranges::find(view.columns, name, &Field::name);
-  if (column != view.columns.end()) return static_cast<uint32_t>(column - view.columns.begin());
-  std::vector<std::string> names;
-  std::ranges::transform(view.columns, std::back_inserter(names), &Field::name);
-  Throw(MakeError(sqlstate::kUndefinedColumn, "view {} has no column {}", view.name, name)
-            .WithHint(sql::Suggest(name, names, "its columns are: " + absl::StrJoin(names, ", "))));
-}
-
-// Without the type's modifiers, which would round 1.005 into a match for 1.01.
-Value ParseValue(const Field& column, std::string_view text, const Conventions& conventions, Arena& arena) {
-  Result<Value> value = Catch([&] { return ParseText(column.type.WithoutModifiers(), text, conventions, arena); });
-  if (value.ok()) return *value;
-  Throw(Error(value.error()).WithHint(fmt::format("column {} has the type {}", column.name, column.type.Name())));
-}
-
-RowFilter ParseFilter(const ViewInfo& view, const Target::Parameter& parameter, const Conventions& conventions,
-                      Arena& arena) {
-  const uint32_t column = FindColumn(view, parameter.name);
-  std::string_view text = parameter.value;
-  const bool is_negated = TakePrefix(text, "not.");
-  if (text == "is.null") return {column, is_negated ? Op::kIsNotNull : Op::kIsNull};
-  if (!is_negated && view.columns[column].type.Is(TypeId::kBool) && (text == "is.true" || text == "is.false")) {
-    return {column, Op::kEq, Value::Bool(text == "is.true")};
-  }
-  for (const Comparison& comparison : kComparisons) {
-    if (!TakePrefix(text, comparison.prefix)) continue;
-    return {column, is_negated ? comparison.negated : comparison.op,
-            ParseValue(view.columns[column], text, conventions, arena)};
-  }
-  Throw(MakeError(sqlstate::kBadParameter, "the filter {}={} is not supported", parameter.name, parameter.value)
-            .WithHint(fmt::format("write {}=eq.VALUE; the others are neq, lt, lte, gt, gte, is.null and not.is.null",
-                                  parameter.name)));
-}
-
-IndexColumn ParseOrderTerm(const ViewInfo& view, std::string_view term) {
-  const bool nulls_first = TakeSuffix(term, ".nullsfirst");
-  const bool nulls_last = !nulls_first && TakeSuffix(term, ".nullslast");
-  const bool descending = TakeSuffix(term, ".desc");
-  if (!descending) TakeSuffix(term, ".asc");
-  return {FindColumn(view, term),
-          {.descending = descending, .nulls_first = nulls_first || (descending && !nulls_last)}};
+void ParseOrder(std::string_view text, const ViewInfo& view, const Resolver& resolver,
+                std::vector<IndexColumn>& order) {
+  do {
+    const FieldTerm field = TakeField(text, view, resolver);
+    if (!field.is_column()) {
+      Throw(MakeError(sqlstate::kBadParameter, "no index orders rows by a JSON path")
+                .WithHint("make it a column of the view, and index that"));
+    }
+    const bool descending = !TakePrefix(text, ".asc") && TakePrefix(text, ".desc");
+    const bool nulls_first = TakePrefix(text, ".nullsfirst") || (!TakePrefix(text, ".nullslast") && descending);
+    order.push_back({field.column, {.descending = descending, .nulls_first = nulls_first}});
+  } while (TakePrefix(text, ","));
+  if (!text.empty()) RefuseSyntax("a comma", text, "write order=a,b.desc,c.asc.nullsfirst");
 }
 
 uint64_t ParseLimit(const std::string& text) {
-  uint64_t limit = 0;
-  if (absl::SimpleAtoi(text, &limit) && limit >= 1 && limit <= kPageRowsMax) return limit;
-  Throw(MakeError(sqlstate::kBadParameter, "limit must be a number from 1 to {}", kPageRowsMax)
-            .WithHint("for more rows, follow the response's Link header"));
+  if (uint64_t limit = 0; absl::SimpleAtoi(text, &limit) && limit >= 1) return limit;
+  Throw(MakeError(sqlstate::kBadParameter, "limit must be a whole number from 1").WithHint("write limit=50"));
+}
+
+ListPlace ParsePlace(const std::string& text) {
+  ListPlace place;
+  const size_t dot = text.find('.');
+  if (dot == std::string::npos || !absl::SimpleAtoi(text.substr(0, dot), &place.probe) ||
+      !absl::WebSafeBase64Unescape(text.substr(dot + 1), &place.within)) {
+    Throw(MakeError(sqlstate::kBadParameter, "`after` is not a place in a list").WithHint(std::string(kFollowLink)));
+  }
+  return place;
 }
 
 }  // namespace
@@ -116,36 +60,52 @@ std::vector<Value> ParseKey(const ViewInfo& view, std::span<const Target::Segmen
   key.reserve(segments.size());
   for (const Target::Segment& segment : segments) {
     const Field& column = view.columns[(*view.key)[key.size()]];
-    key.push_back(segment.raw == "@null" ? Value() : ParseValue(column, segment.text, conventions, arena));
+    key.push_back(segment.raw == "@null" ? Value() : ParseColumnValue(column, segment.text, conventions, arena));
   }
   return key;
 }
 
-RowRequest ParseRowRequest(const ViewInfo& view, std::span<const Target::Parameter> parameters,
-                           const Conventions& conventions, Arena& arena) {
-  RowRequest request{.limit = kPageRowsDefault};
-  for (const Target::Parameter& parameter : parameters) {
-    if (parameter.name == "limit") {
-      request.limit = ParseLimit(parameter.value);
-    } else if (parameter.name == "order") {
-      const std::vector<std::string> terms = absl::StrSplit(parameter.value, ',');
-      for (const std::string& term : terms) request.order.push_back(ParseOrderTerm(view, term));
-    } else if (parameter.name != kAfter) {
-      request.filters.push_back(ParseFilter(view, parameter, conventions, arena));
-    } else if (!absl::WebSafeBase64Unescape(parameter.value, &request.after)) {
-      Throw(MakeError(sqlstate::kBadParameter, "`after` is not a place in a list")
-                .WithHint("use the URL in the previous page's Link header as it is"));
-    }
+bool ReadOptions::Take(const Target::Parameter& parameter) {
+  if (parameter.name == "select") {
+    projection.Select(parameter.value);
+    return true;
   }
-  return request;
+  if (parameter.name != "max_staleness") return false;
+  max_staleness = ParseMaxStaleness(parameter.value).OrThrow();
+  return true;
 }
 
-std::string NextPageUrl(const Target& target, const std::string& next) {
+RowQuery ParseRowQuery(const ViewInfo& view, std::span<const Target::Parameter> parameters,
+                       const Conventions& conventions, Arena& arena, ReadOptions& options) {
+  const Resolver resolver(conventions);
+  FilterParser parser(view, resolver, arena);
+  RowQuery query;
+  for (const Target::Parameter& parameter : parameters) {
+    if (parameter.name == "limit") {
+      query.limit = ParseLimit(parameter.value);
+    } else if (parameter.name == "order") {
+      ParseOrder(parameter.value, view, resolver, query.order);
+    } else if (parameter.name == kAfter) {
+      query.after = ParsePlace(parameter.value);
+    } else if (parameter.name == "offset") {
+      Throw(MakeError(sqlstate::kNotSupported, "pages do not go by offset").WithHint(std::string(kFollowLink)));
+    } else if (!options.Take(parameter)) {
+      parser.Parse(parameter.name, parameter.value, query.filters);
+    }
+  }
+  return query;
+}
+
+std::string NextPageUrlStart(const Target& target) {
   std::string url = fmt::format("{}?", target.path);
   for (const Target::Parameter& parameter : target.parameters) {
     if (parameter.name != kAfter) url += fmt::format("{}&", parameter.raw);
   }
-  return fmt::format("{}{}={}", EscapeUrl(url), kAfter, absl::WebSafeBase64Escape(next));
+  return EscapeUrl(url);
+}
+
+void AppendPlace(const ListPlace& place, std::string& url) {
+  url += fmt::format("{}={}.{}", kAfter, place.probe, absl::WebSafeBase64Escape(place.within));
 }
 
 }  // namespace viewkeeper

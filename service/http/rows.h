@@ -4,7 +4,10 @@
 
 namespace viewkeeper {
 
+// /v1/views/NAME/rows: a page, or a stream of JSON lines.
 HttpResponse Rows(const Call& call);
+
+// /v1/views/NAME/rows/KEY...
 HttpResponse Row(const Call& call);
 
 }  // namespace viewkeeper

@@ -11,6 +11,8 @@ namespace viewkeeper {
 namespace {
 
 std::string Unescape(std::string_view raw, bool plus_is_space) {
+  const auto is_plain = [](char c) { return c > 0 && absl::ascii_isascii(c) && c != '%' && c != '+'; };
+  if (std::ranges::all_of(raw, is_plain)) return std::string(raw);
   std::string text;
   for (size_t i = 0; i < raw.size(); ++i) {
     if (raw[i] != '%') {
@@ -34,13 +36,12 @@ std::string Unescape(std::string_view raw, bool plus_is_space) {
   return text;
 }
 
-std::vector<std::string_view> Split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
+template <typename Visit>
+void ForEachPart(std::string_view text, char separator, Visit visit) {
   for (size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
     end = text.find(separator);
-    parts.push_back(text.substr(0, end));
+    visit(text.substr(0, end));
   }
-  return parts;
 }
 
 }  // namespace
@@ -49,20 +50,22 @@ Target ParseTarget(std::string_view text) {
   if (!text.starts_with('/')) Throw(sqlstate::kBadParameter, "the request's path does not start with /");
   const size_t mark = text.find('?');
   Target target{.path = text.substr(0, mark)};
-  for (const std::string_view raw : Split(target.path.substr(1), '/'))
+  target.segments.reserve(static_cast<size_t>(std::ranges::count(target.path, '/')));
+  ForEachPart(target.path.substr(1), '/', [&](std::string_view raw) {
     target.segments.push_back({raw, Unescape(raw, false)});
+  });
   if (mark == std::string_view::npos) return target;
-  for (const std::string_view raw : Split(text.substr(mark + 1), '&')) {
-    if (raw.empty()) continue;
+  ForEachPart(text.substr(mark + 1), '&', [&](std::string_view raw) {
+    if (raw.empty()) return;
     const size_t equals = raw.find('=');
     const std::string_view value = equals == std::string_view::npos ? "" : raw.substr(equals + 1);
     target.parameters.push_back({raw, Unescape(raw.substr(0, equals), true), Unescape(value, true)});
-  }
+  });
   return target;
 }
 
 std::string EscapeUrl(std::string_view url) {
-  constexpr std::string_view kPunctuation = "%/?&=+-._~:@!$*()";
+  constexpr std::string_view kPunctuation = "%/?&=+-._~:@!$*(),";
   std::string escaped;
   for (const char letter : url) {
     if (absl::ascii_isalnum(letter) || kPunctuation.find(letter) != std::string_view::npos) {

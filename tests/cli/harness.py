@@ -140,7 +140,7 @@ class Response:
 class Service(Process):
     def __init__(self, arguments: list[str], log: Path) -> None:
         super().__init__([str(PROGRAM), *arguments, "--listen", "127.0.0.1:0"], log)
-        self.url = self.wait_for(r"http://127\.0\.0\.1:\d+(?=/)")
+        self.url = self.wait_for(r"https?://127\.0\.0\.1:\d+(?=/)")
 
     def connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=PATIENCE_SECONDS)

@@ -3,7 +3,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from harness import TOPIC, Broker, Service, capture, eventually, snapshot, viewkeeper
+from harness import TOPIC, Broker, Service, capture, event, eventually, snapshot, viewkeeper
 
 ROWS = "/v1/views/order_list/rows"
 
@@ -57,6 +57,26 @@ def test_a_page_of_large_rows_ends_early_and_loses_none(run_command: list[str], 
     Path("schema.sql").write_text(Path("schema.sql").read_text().split("CREATE UNIQUE")[0])
     viewkeeper("replay", "--schema", "schema.sql", "--data", "data", "-", stdin=rows)
     assert pages(start(*run_command), ROWS) == [list(range(n, n + 4)) for n in range(1, 21, 4)]
+
+
+def test_a_tag_lasts_until_its_rows_change(service: Service, broker: Broker) -> None:
+    tags = {target: service.get(target).headers["ETag"] for target in (f"{ROWS}/1", f"{ROWS}/2", ROWS)}
+
+    def statuses() -> list[int]:
+        return [service.get(target, **{"If-None-Match": f'"other", W/{tag}'}).status for target, tag in tags.items()]
+
+    assert statuses() == [304, 304, 304]
+    broker.produce([event(2, 20, op="u", status="DONE")])
+    eventually(lambda: statuses() == [304, 200, 200])
+
+
+def test_a_read_says_how_fresh_it_is_and_may_insist(service: Service) -> None:
+    for target, status in ((f"{ROWS}/1", 200), (f"{ROWS}/99", 404), (ROWS, 200)):
+        assert service.get(f"{target}?max_staleness=20000d").status == status
+        stale = service.get(f"{target}?max_staleness=1h")
+        assert (stale.status, stale.json()["code"]) == (503, "72000")
+        for response in (service.get(target), stale):
+            assert float(re.findall(r"^lag=([\d.]+),", response.headers["Viewkeeper-Freshness"])[0]) > 3600
 
 
 def test_errors_are_json(service: Service) -> None:
