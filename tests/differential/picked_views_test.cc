@@ -28,6 +28,20 @@ const std::vector<Picked> kPicked = {
       LEFT JOIN volumes v ON v.parent = o.id AND v.flag LEFT JOIN scans s ON s.parent = v.id
       LEFT JOIN carriers c ON c.id = o.parent WHERE s.qty IS NULL OR o.flag)"},
     {"left_join_without_match", "SELECT o.id FROM orders o LEFT JOIN volumes v ON v.parent = o.id WHERE v.id IS NULL"},
+    {"left_join_on_unselected_column", R"(
+      SELECT o.id, c.label FROM orders o CROSS JOIN (VALUES (1), (2)) wanted(n) LEFT JOIN carriers c ON c.peer = wanted.n)"},
+    {"left_join_to_filtered_table", R"(
+      SELECT o.id, v.twice, w.one FROM orders o
+      LEFT JOIN (SELECT parent, qty * 2 AS twice FROM volumes WHERE flag) v ON v.parent = o.id
+      LEFT JOIN (SELECT id, 1 AS one FROM carriers) w ON w.id = o.parent)"},
+    {"shared_existence",
+     "SELECT id FROM orders o WHERE NOT EXISTS (SELECT FROM scans s WHERE s.ratio = o.ratio AND s.flag)"},
+    {"joined_first_rows", R"(
+      SELECT o.id, r.id AS volume FROM orders o
+      LEFT JOIN (SELECT id, parent, row_number() OVER (PARTITION BY parent ORDER BY at, id) AS n FROM volumes) r
+      ON r.parent = o.id AND r.n = 1)"},
+    {"window_in_distinct_on", R"(
+      SELECT DISTINCT ON (rank() OVER (ORDER BY qty)) id FROM orders ORDER BY rank() OVER (ORDER BY qty), id)"},
     {"left_join_then_group", R"(
       SELECT o.id, o.label, count(*) AS joined, count(v.id) AS n, count(DISTINCT v.qty) AS kinds, sum(v.price) AS total,
              max(v.at) FILTER (WHERE v.flag) AS last

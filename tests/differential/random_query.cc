@@ -28,11 +28,8 @@ std::string ColumnNames(size_t count) {
 }  // namespace
 
 TrialView Generator::Next() {
-  const bool is_first = named_.empty();
   last_ = {.name = NewName("view"), .kinds = RandomKinds(5)};
-  prelude_ = is_first
-                 ? "CREATE FUNCTION bounded(n bigint, most bigint DEFAULT 4) RETURNS bigint RETURN LEAST(n, most);\n"
-                 : "";
+  prelude_.clear();
   budget_ = static_cast<int>(dice_.Between(1, 6));
   ordinary_ = dice_.Percent(50);
   may_fail_ = dice_.Percent(15);

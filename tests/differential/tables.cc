@@ -67,7 +67,9 @@ Tables RandomTables(Dice& dice, bool plain) {
 }
 
 std::string TablesSql(const Tables& tables) {
-  std::string sql = "CREATE TYPE mood AS ENUM ('sad', 'ok', 'happy');\n";
+  std::string sql =
+      "CREATE TYPE mood AS ENUM ('sad', 'ok', 'happy');\n"
+      "CREATE FUNCTION bounded(n bigint, most bigint DEFAULT 4) RETURNS bigint RETURN LEAST(n, most);\n";
   for (const TableSpec& table : tables) {
     sql += "CREATE TABLE " + table.name + " (";
     for (const ColumnSpec& column : table.columns)

@@ -69,12 +69,14 @@ bool BlockRunner::TakesShortcut() {
 }
 
 bool BlockRunner::ReadSummary(Sink sink) {
+  const Step& step = block_.steps[0];
   std::string& key = states_[0].key;
-  if (machine_.EncodeKey(block_.shortcut->key, key) &&
+  if (machine_.AllHold(step.gate) && machine_.EncodeKey(block_.shortcut->key, key) &&
       machine_.database->summary(block_.shortcut->id).Read(key, machine_.context)) {
     return sink();
   }
-  return operator_->Run([](Sink /*add*/) { return true; }, false, sink);
+  FillWithNulls(step);
+  return operator_->Run([&](Sink add) { return !step.left_join || add(); }, false, sink);
 }
 
 bool BlockRunner::Join(size_t position, Sink sink) {
@@ -92,9 +94,7 @@ bool BlockRunner::Join(size_t position, Sink sink) {
   };
   if (machine_.AllHold(step.gate) && !Produce(position, try_row)) return false;
   if (matched || !step.left_join) return true;
-  for (const Slot slot : step.slots) {
-    if (slot != Step::kUnread) machine_[slot] = Value();
-  }
+  FillWithNulls(step);
   return go_on();
 }
 
@@ -217,6 +217,12 @@ void BlockRunner::Fill(const Step& step, RowView row) {
   machine_.Tick();
   for (size_t i = 0; i < step.slots.size(); ++i) {
     if (step.slots[i] != Step::kUnread) machine_[step.slots[i]] = row[i];
+  }
+}
+
+void BlockRunner::FillWithNulls(const Step& step) {
+  for (const Slot slot : step.slots) {
+    if (slot != Step::kUnread) machine_[slot] = Value();
   }
 }
 

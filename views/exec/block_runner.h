@@ -36,6 +36,7 @@ class BlockRunner {
   bool RunFunctions(const Step& step, StepState& state, Sink sink);
   bool RunRecursion(const Step& step, StepState& state, Sink sink);
   void Fill(const Step& step, RowView row);
+  void FillWithNulls(const Step& step);
   bool Emit(const Step& step, const ValueTable& table, Sink sink);
 
   Machine& machine_;

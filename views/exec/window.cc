@@ -189,9 +189,10 @@ class WindowOperator : public Operator {
 
   bool Run(RowSource input, bool sorted, Sink sink) override {
     sorter_.Clear();
+    int64_t place = 0;
     input([&] {
       sorter_.Add();
-      return !sorted || static_cast<int64_t>(sorter_.size()) < windowing_.rows_needed.value_or(INT64_MAX);
+      return !sorted || NeedsMoreRows(place);
     });
     sorter_.Sort();
     for (size_t begin = 0, end = 0; begin < sorter_.size(); begin = end) {
@@ -209,6 +210,16 @@ class WindowOperator : public Operator {
   }
 
  private:
+  // For rows that come in order. `place` follows the first call's value, which `having` holds to `rows_needed`.
+  bool NeedsMoreRows(int64_t& place) const {
+    const WindowCall::Kind kind = windowing_.calls[0].kind;
+    const size_t rows = sorter_.size();
+    if (kind == WindowCall::Kind::kRowNumber) return ++place < *windowing_.rows_needed;
+    if (rows == 1 || sorter_.PeersEnd(rows - 2) != rows)
+      place = kind == WindowCall::Kind::kRank ? static_cast<int64_t>(rows) : place + 1;
+    return place <= *windowing_.rows_needed;
+  }
+
   Machine& machine_;
   const Windowing& windowing_;
   Sorter sorter_;

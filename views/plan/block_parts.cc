@@ -9,9 +9,7 @@ namespace {
 // The link's own side as an expression over the sources of one of the subqueries, if testing it there drops the same
 // rows as testing it outside.
 ExprPtr Inside(const Source& source, const Query& subquery, const Link& link) {
-  Substitution outputs;
-  for (size_t i = 0; i < source.columns.size(); ++i) outputs[source.columns[i]->slot] = subquery.outputs[i];
-  ExprPtr own = BeforeGrouping(subquery, Substitute(link.own, outputs));
+  ExprPtr own = BeforeGrouping(subquery, Substitute(link.own, OutputsOf(source, subquery)));
   if (!own || HasSubquery(own) || HasSubquery(link.other)) return nullptr;
   return !HasStep(subquery) || Find(StepKeys(subquery), own) ? own : nullptr;
 }

@@ -34,6 +34,20 @@ void Materialize(Source& source, Materializer& materializer) {
   source.queries.clear();
 }
 
+bool OnlyTestsForRows(const Query& query) {
+  return query.pick && query.pick->offset == 0 && query.pick->order.empty() && query.pick->partition.empty() &&
+         query.having.empty() && query.outputs.empty() && query.pick->limit == 1;
+}
+
+void MakeDistinct(Query& query, Slot& next_slot) {
+  query.grouping.emplace();
+  if (query.outputs.empty()) query.grouping->keys.push_back({MakeTrue(), next_slot++});
+  for (ExprPtr& output : query.outputs) {
+    query.grouping->keys.push_back({output, next_slot});
+    output = MakeColumn(output->type, next_slot++);
+  }
+}
+
 }  // namespace
 
 void MaterializeSources(const Plan& plan, Query& query, Materializer& materializer) {
@@ -58,8 +72,14 @@ void BlockPlanner::PlanStage(Query query) {
 
 Block BlockPlanner::PlanNested(Query query) {
   MaterializeSources(plan_, query, materializer_);
-  if (IsReduction(query) && !ReadsOneRelation(query) && !StartsNarrow(plan_, query)) {
+  TurnSpreadsIntoSums(query, plan_.catalog.conventions, materializer_.next_slot());
+  if (!IsReduction(query) || CountWideJoins(query, OrderJoins(plan_, query)) == 0) return PlanBlock(std::move(query));
+  // Stored once for each value sought, the answer disturbs the many keys that share it only when it flips.
+  const bool is_shared_test =
+      OnlyTestsForRows(query) && triggers_.ReachBack(LinksOf(query.where, SlotsOf(query.sources))) != Reach::kOne;
+  if (is_shared_test || !ReadsOneRelation(query)) {
     if (std::optional<Query> below = SplitAtStep(query, materializer_.next_slot())) {
+      if (is_shared_test) MakeDistinct(*below, materializer_.next_slot());
       query.sources[0].relation = materializer_.Materialize(std::move(*below));
     }
   }

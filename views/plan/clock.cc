@@ -122,10 +122,14 @@ Value Watch(const Expr& call, const Value* args, EvalContext& context) {
   return args[0];
 }
 
+const std::shared_ptr<const Function>& Watcher() {
+  static const auto kFunction = std::make_shared<const Function>(Function{"watch", false, Watch});
+  return kFunction;
+}
+
 }  // namespace
 
 ExprPtr WatchClock(const ExprPtr& expr, const Conventions& conventions) {
-  static const auto kWatch = std::make_shared<const Function>(Function{"watch", false, Watch});
   if (!ReadsClock(expr)) return expr;
   // A subquery would be run again for every time that is tried, and might read the clock itself.
   const std::optional<int64_t> slack =
@@ -134,7 +138,11 @@ ExprPtr WatchClock(const ExprPtr& expr, const Conventions& conventions) {
   return std::make_shared<const Expr>(Expr{.kind = Expr::Kind::kCall,
                                            .type = expr->type,
                                            .args = {expr, MakeConstant(Type::Of(TypeId::kInt8), Value::Int(*slack))},
-                                           .function = kWatch});
+                                           .function = Watcher()});
+}
+
+ExprPtr Unwatched(const ExprPtr& expr) {
+  return expr->function == Watcher() ? expr->args[0] : EditArgs(expr, [](ExprPtr& arg) { arg = Unwatched(arg); });
 }
 
 }  // namespace viewkeeper

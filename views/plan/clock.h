@@ -19,4 +19,7 @@ struct ClockedContext : EvalContext {
 // An expression with the same value that also lowers ClockedContext::wake_at. Subqueries are not entered.
 ExprPtr WatchClock(const ExprPtr& expr, const Conventions& conventions);
 
+// The expression that WatchClock() was given.
+ExprPtr Unwatched(const ExprPtr& expr);
+
 }  // namespace viewkeeper

@@ -1,61 +1,21 @@
 #include "views/plan/explain.h"
 
-#include <algorithm>
+#include <array>
 #include <numeric>
 
+#include "views/plan/fan_out.h"
 #include "views/plan/stage_text.h"
 
 namespace viewkeeper {
 namespace {
 
-enum class FanOut : uint8_t { kOneKey, kSiblings, kMany, kWholeTable, kWholeView };
-
-struct Cost {
-  FanOut fan_out = FanOut::kOneKey;
-  std::string text = "a change recomputes one key";
-
-  void Raise(FanOut other, std::string reason) {
-    if (other <= fan_out) return;
-    fan_out = other;
-    text = std::move(reason);
-  }
-};
-
-void AddScans(const Plan& plan, const StagePlan& stage, const Block& block, Cost& cost) {
-  for (const Step& step : block.steps) {
-    for (const Block& nested : step.blocks) AddScans(plan, stage, nested, cost);
-    if (step.kind != Source::Kind::kTable || block.shortcut) continue;
-    const RelationPlan& relation = plan.relations[step.relation];
-    if (step.path.kind == Path::Kind::kAll) {
-      cost.Raise(stage.key.empty() ? FanOut::kWholeView : FanOut::kWholeTable,
-                 fmt::format("a change reads every row of {}", relation.name));
-    } else if (step.path.kind == Path::Kind::kIndex) {
-      cost.Raise(FanOut::kMany, fmt::format("a change reads all rows of {} that share a value with it", relation.name));
-    }
-  }
-}
-
-Cost WorstCost(const Plan& plan, uint32_t view) {
-  Cost cost;
-  for (const StagePlan& stage : plan.stages) {
-    if (stage.view != view) continue;
-    for (const TriggerPlan& trigger : stage.triggers) {
-      const std::string& changed = plan.relations[trigger.relation].name;
-      if (trigger.target == TriggerPlan::Target::kEverything) {
-        cost.Raise(FanOut::kWholeView, fmt::format("a change to {} recomputes every key", changed));
-      } else if (trigger.target == TriggerPlan::Target::kHop) {
-        const RelationPlan& found = plan.relations[stage.triggers[trigger.next].relation];
-        if (trigger.path.kind == Path::Kind::kKey ||
-            (trigger.path.kind == Path::Kind::kGroup && found.key == found.group))
-          continue;
-        cost.Raise(trigger.path.kind == Path::Kind::kGroup ? FanOut::kSiblings : FanOut::kMany,
-                   fmt::format("a change to {} recomputes each row of {} that it joins", changed, found.name));
-      }
-    }
-    AddScans(plan, stage, stage.block, cost);
-    for (const Block& subplan : stage.subplans) AddScans(plan, stage, subplan, cost);
-  }
-  return cost;
+std::string DescribeFanOut(const FanOut& fan_out) {
+  static constexpr std::array kExtents = {"one key", "the children of one row", "all rows that share a value",
+                                          "a whole table", "the whole view"};
+  std::string text = fmt::format("  worst fan-out: {}\n", kExtents[static_cast<size_t>(fan_out.worst)]);
+  for (const FanOut::Warning& warning : fan_out.warnings)
+    text += fmt::format("  warning: {}\n    hint: {}\n", warning.text, warning.hint);
+  return text;
 }
 
 std::string DescribeKeys(const View& view, const ViewPlan& planned) {
@@ -115,14 +75,9 @@ std::string Explain(const Plan& plan) {
       if (stage.view != id) continue;
       text += fmt::format("  plan of {}, {}{}:\n{}", plan.relations[stage.output].name,
                           stage.key.empty() ? "as a whole" : "for each key", stage.reads_clock ? ", with timers" : "",
-                          DescribeStage(plan, stage, planned.slot_names));
+                          DescribeStage(plan, stage, Wording::kReadable));
     }
-    const Cost cost = WorstCost(plan, id);
-    text += fmt::format("  worst fan-out: {}\n", cost.text);
-    if (cost.fan_out >= FanOut::kWholeTable) {
-      text += "  warning: that work grows with the data; an equality in the join, or a PARTITION BY, would bound it\n";
-    }
-    text += "\n";
+    text += DescribeFanOut(FindFanOut(plan, id)) + "\n";
   }
   for (size_t i = 0; i < plan.tables.size(); ++i) text += DescribeTable(plan, plan.relations[i]);
   return text;
@@ -133,7 +88,8 @@ std::string Fingerprint(const Plan& plan, uint32_t view) {
   std::string text = DescribeKeys(plan.ViewOf(planned), planned) + std::to_string(planned.rows);
   for (const Field& column : plan.ViewOf(planned).columns) AppendSized(column.name, text);
   for (const StagePlan& stage : plan.stages) {
-    if (stage.view == view) text += DescribeStorage(plan.relations[stage.output]) + DescribeStage(plan, stage, {});
+    if (stage.view == view)
+      text += DescribeStorage(plan.relations[stage.output]) + DescribeStage(plan, stage, Wording::kExact);
   }
   return text;
 }

@@ -84,4 +84,10 @@ JoinOrder OrderJoins(const Plan& plan, const Query& query) {
   return order;
 }
 
+size_t CountWideJoins(const Query& query, const JoinOrder& order) {
+  return static_cast<size_t>(std::ranges::count_if(order.joins, [&](const Join& join) {
+    return join.reach > (query.sources[join.source].kind == Source::Kind::kTable ? Reach::kOne : Reach::kSiblings);
+  }));
+}
+
 }  // namespace viewkeeper

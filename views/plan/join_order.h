@@ -27,4 +27,7 @@ JoinOrder OrderJoins(const Query& query, JoinCost cost);
 // Takes next, each time, the source of which the fewest rows are found from those before it.
 JoinOrder OrderJoins(const Plan& plan, const Query& query);
 
+// How many of the joins may find more than one stored row. A subquery that is run in place answers for itself.
+size_t CountWideJoins(const Query& query, const JoinOrder& order);
+
 }  // namespace viewkeeper

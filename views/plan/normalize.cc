@@ -33,12 +33,6 @@ void Append(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
-Substitution OutputsOf(const Source& source) {
-  Substitution outputs;
-  for (size_t i = 0; i < source.columns.size(); ++i) outputs[source.columns[i]->slot] = source.queries[0]->outputs[i];
-  return outputs;
-}
-
 bool IsInnerSubquery(const Source& source) {
   return source.kind == Source::Kind::kQueries && source.queries.size() == 1 && !source.left_join;
 }
@@ -53,7 +47,7 @@ bool PullUpSubquery(Query& query) {
   const Query& inner = *source.queries[0];
   const auto position = found - query.sources.begin();
   query.sources.erase(found);
-  SubstituteChecked(query, OutputsOf(source));
+  SubstituteChecked(query, OutputsOf(source, *source.queries[0]));
   query.sources.insert(query.sources.begin() + position, inner.sources.begin(), inner.sources.end());
   query.where.insert(query.where.begin(), inner.having.begin(), inner.having.end());
   query.where.insert(query.where.begin(), inner.where.begin(), inner.where.end());
@@ -65,7 +59,7 @@ bool MergeIntoSubquery(Query& query) {
   if (HasStep(query) || query.sources.size() != 1 || !IsInnerSubquery(query.sources[0])) return false;
   const Source source = query.sources[0];
   query.sources.clear();
-  SubstituteChecked(query, OutputsOf(source));
+  SubstituteChecked(query, OutputsOf(source, *source.queries[0]));
   Query merged = *source.queries[0];
   Append(merged.having, query.where);
   Append(merged.having, query.having);
@@ -112,10 +106,7 @@ bool DropSourceWithoutRows(Query& query) {
   const auto found = std::ranges::find_if(
       query.sources, [&](const Source& source) { return no_rows || (source.left_join && NeverHolds(source.on)); });
   if (found == query.sources.end()) return false;
-  Substitution nulls;
-  for (const ExprPtr& column : found->columns) nulls[column->slot] = MakeConstant(column->type, Value());
-  query.sources.erase(found);
-  Substitute(query, nulls);
+  DropSource(query, static_cast<size_t>(found - query.sources.begin()));
   return true;
 }
 
@@ -129,19 +120,32 @@ void SplitConjuncts(std::vector<ExprPtr>& conjuncts) {
   conjuncts = std::move(flat);
 }
 
-// Recognises `row_number() OVER (...) <= n`.
+// The greatest value that `slot` can have if the test holds, for a test such as `slot <= 3`.
+std::optional<int64_t> UpperBound(const Expr& test, Slot slot) {
+  if (test.kind != Expr::Kind::kCall || test.args.size() != 2) return std::nullopt;
+  const bool flipped = test.args[0]->kind == Expr::Kind::kConstant;
+  const Expr& column = *test.args[flipped ? 1 : 0];
+  const Expr& bound = *test.args[flipped ? 0 : 1];
+  if (column.kind != Expr::Kind::kColumn || column.slot != slot || bound.kind != Expr::Kind::kConstant ||
+      bound.constant.kind() != Value::Kind::kInt) {
+    return std::nullopt;
+  }
+  const int64_t number = std::max<int64_t>(bound.constant.as_int(), 1);
+  const std::string& name = test.function->name;
+  if (name == (flipped ? ">" : "<")) return number - 1;
+  return name == "=" || name == (flipped ? ">=" : "<=") ? std::optional(number) : std::nullopt;
+}
+
+// Recognises `rank() OVER (...) <= n` and its like, and puts that call first.
 void NoteRowsNeeded(Query& query) {
-  if (!query.windowing || query.windowing->calls.size() != 1) return;
-  const WindowCall& call = query.windowing->calls[0];
-  if (call.kind != WindowCall::Kind::kRowNumber) return;
-  for (const ExprPtr& test : query.having) {
-    if (test->kind != Expr::Kind::kCall || test->args.size() != 2) continue;
-    const Expr& left = *test->args[0];
-    const Expr& right = *test->args[1];
-    const std::string& name = test->function->name;
-    if (left.kind == Expr::Kind::kColumn && left.slot == call.slot && right.kind == Expr::Kind::kConstant &&
-        right.constant.kind() == Value::Kind::kInt && (name == "=" || name == "<=" || name == "<")) {
-      query.windowing->rows_needed = std::max<int64_t>(right.constant.as_int(), 0);
+  if (!query.windowing) return;
+  std::vector<WindowCall>& calls = query.windowing->calls;
+  const auto reads_later_rows = [](const WindowCall& call) { return call.kind > WindowCall::Kind::kDenseRank; };
+  if (std::ranges::any_of(calls, reads_later_rows)) return;
+  for (WindowCall& call : calls) {
+    for (const ExprPtr& test : query.having) {
+      query.windowing->rows_needed = UpperBound(*test, call.slot);
+      if (query.windowing->rows_needed) return std::swap(call, calls[0]);
     }
   }
 }
@@ -175,6 +179,50 @@ void EditNested(Query& query, QueryEditor edit) {
   ForEachExpr(query, [&](ExprPtr& expr) { EditSubqueries(expr, edit); });
 }
 
+// `LEFT JOIN (SELECT ... FROM t WHERE ...)` joins t itself, if its outputs are NULL wherever t is.
+bool PullUpLeftJoined(Query& query) {
+  for (Source& source : query.sources) {
+    if (source.kind != Source::Kind::kQueries || source.queries.size() != 1 || !source.left_join) continue;
+    const QueryPtr inner = source.queries[0];
+    if (HasStep(*inner) || inner->sources.size() != 1 || inner->sources[0].left_join) continue;
+    const SlotSet own = SlotsOf(inner->sources);
+    if (!std::ranges::all_of(inner->outputs,
+                             [&](const ExprPtr& output) { return IsLocal(output, own) && IsNullWith(output, own); }))
+      continue;
+    const Substitution outputs = OutputsOf(source, *source.queries[0]);
+    std::vector<ExprPtr> on = inner->where;
+    Append(on, inner->having);
+    Append(on, source.on);
+    source = inner->sources[0];
+    source.left_join = true;
+    source.on = std::move(on);
+    SubstituteChecked(query, outputs);
+    return true;
+  }
+  return false;
+}
+
+// A condition on a subquery's columns alone moves into it, where it can bound a rank or keep rows from being stored.
+void PushFiltersDown(Query& query) {
+  for (Source& source : query.sources) {
+    if (source.kind != Source::Kind::kQueries) continue;
+    const SlotSet own = SlotsOf(source);
+    std::erase_if(source.left_join ? source.on : query.where, [&](const ExprPtr& test) {
+      if (!IsLocal(test, own) || IsLocal(test, {})) return false;
+      std::vector<ExprPtr> inside;
+      for (const QueryPtr& part : source.queries) inside.push_back(Substitute(test, OutputsOf(source, *part)));
+      if (std::ranges::any_of(inside, HasSubquery)) return false;
+      for (size_t i = 0; i < inside.size(); ++i) {
+        size_t nodes = 0;
+        CheckSize(inside[i], nodes);
+        EditQuery(source.queries[i],
+                  [&](Query& part) { (HasStep(part) ? part.having : part.where).push_back(inside[i]); });
+      }
+      return true;
+    });
+  }
+}
+
 void Flatten(Query& query) {
   EditNested(query, Flatten);
   bool dropped = false;
@@ -185,7 +233,7 @@ void Flatten(Query& query) {
     changed = DropSourceWithoutRows(query);
     dropped |= changed;
     changed = changed || TightenLeftJoin(query) || DropIdleOrdering(query) || PullUpSubquery(query) ||
-              MergeIntoSubquery(query);
+              PullUpLeftJoined(query) || MergeIntoSubquery(query);
   }
   // The NULLs that stand for a dropped source may have emptied subqueries too.
   if (dropped) EditNested(query, Flatten);
@@ -203,6 +251,7 @@ void DropUnreadColumns(Source& source, const SlotSet& read) {
 }
 
 void Prune(Query& query) {
+  PushFiltersDown(query);
   const SlotSet read = SlotsRead(query);
   if (query.grouping) {
     std::erase_if(query.grouping->calls, [&](const AggregateCall& call) { return !read.contains(call.slot); });

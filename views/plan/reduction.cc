@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "views/expr/resolve.h"
+#include "views/expr/spread.h"
 
 namespace viewkeeper {
 namespace {
@@ -79,12 +80,38 @@ bool IsReduction(const Query& query) {
   return (query.pick && query.pick->limit) || (query.windowing && query.windowing->rows_needed);
 }
 
-bool ReadsOneRelation(const Query& query) {
-  if (query.sources.size() != 1 || query.sources[0].kind != Source::Kind::kTable || query.sources[0].left_join) {
-    return false;
+void TurnSpreadsIntoSums(Query& query, const Conventions& conventions, Slot& next_slot) {
+  const auto is_spread = [](const AggregateCall& call) { return !call.distinct && IsExactSpread(call.aggregate); };
+  if (!query.grouping || std::ranges::none_of(query.grouping->calls, is_spread)) return;
+  const Resolver resolver(conventions);
+  Query turned = query;
+  std::vector<AggregateCall>& calls = turned.grouping->calls;
+  std::erase_if(calls, is_spread);
+  if (!IsReduction(turned)) return;
+  Substitution results;
+  for (const AggregateCall& call : query.grouping->calls) {
+    if (!is_spread(call)) continue;
+    const auto add = [&](std::string_view name, const ExprPtr& argument) {
+      calls.push_back(
+          {.aggregate = ResolveAggregate(resolver, name, {argument}), .filter = call.filter, .slot = next_slot});
+      return MakeColumn(calls.back().aggregate.type, next_slot++);
+    };
+    const ExprPtr number = resolver.Cast(call.aggregate.args[0], Type::Of(TypeId::kNumeric), CastContext::kExplicit);
+    const ExprPtr count = add("count", number);
+    const ExprPtr sum = add("sum", number);
+    results[call.slot] =
+        MakeSpreadOf(call.aggregate.name, count, sum, add("sum", resolver.Operator("*", number, number)));
   }
-  const SlotSet own = SlotsOf(query.sources);
-  bool local = std::ranges::all_of(query.where, [&](const ExprPtr& test) {
+  Substitute(turned, results);
+  query = std::move(turned);
+}
+
+bool ReadsOneRelation(const Query& query) {
+  if (query.sources.size() != 1 || query.sources[0].kind != Source::Kind::kTable) return false;
+  const Source& source = query.sources[0];
+  if (source.left_join && !(query.where.empty() && query.grouping && query.grouping->keys.empty())) return false;
+  const SlotSet own = SlotsOf(source);
+  bool local = std::ranges::all_of(source.left_join ? source.on : query.where, [&](const ExprPtr& test) {
     return IsLocal(test, own) || AsLink(test, own) || !Overlap(FreeSlots(test), own);
   });
   Query copy = query;

@@ -11,8 +11,11 @@ namespace viewkeeper {
 // few rows in an order.
 bool IsReduction(const Query& query);
 
+// Has variances of exact numbers computed from counts and sums, where that makes the query a reduction.
+void TurnSpreadsIntoSums(Query& query, const Conventions& conventions, Slot& next_slot);
+
 // Whether the query has one stored source, and every input of its step and every condition that is no link is decided
-// by one row of that source.
+// by one row of that source. Only aggregates without keys may read a left-joined one.
 bool ReadsOneRelation(const Query& query);
 
 // Adds to the plan a summary or an ordered index that answers the reduction, unless it reads few rows anyway.

@@ -260,11 +260,27 @@ ExprPtr BeforeGrouping(const Query& query, const ExprPtr& output) {
   return Substitute(output, keys);
 }
 
+Substitution OutputsOf(const Source& source, const Query& subquery) {
+  Substitution outputs;
+  for (size_t i = 0; i < source.columns.size(); ++i) outputs[source.columns[i]->slot] = subquery.outputs[i];
+  return outputs;
+}
+
 std::optional<size_t> Find(const std::vector<ExprPtr>& list, const ExprPtr& expr) {
   for (size_t i = 0; expr && i < list.size(); ++i) {
     if (list[i] && SameExpr(*list[i], *expr)) return i;
   }
   return std::nullopt;
+}
+
+ExprPtr MakeTrue() { return MakeConstant(Type::Of(TypeId::kBool), Value::Bool(true)); }
+
+void DropSource(Query& query, size_t position) {
+  Substitution nulls;
+  for (const ExprPtr& column : query.sources[position].columns)
+    nulls[column->slot] = MakeConstant(column->type, Value());
+  query.sources.erase(query.sources.begin() + static_cast<ptrdiff_t>(position));
+  Substitute(query, nulls);
 }
 
 Query SelectAll(Source source) {

@@ -56,8 +56,16 @@ std::vector<ExprPtr> StepKeys(const Query& query);
 // An output as an expression over the query's sources, or null if it reads more than a group's keys.
 ExprPtr BeforeGrouping(const Query& query, const ExprPtr& output);
 
+// What one of its queries gives for each of the source's columns.
+Substitution OutputsOf(const Source& source, const Query& subquery);
+
 // The position of an equal expression.
 std::optional<size_t> Find(const std::vector<ExprPtr>& list, const ExprPtr& expr);
+
+ExprPtr MakeTrue();
+
+// Takes a source out, and has its columns read as NULL.
+void DropSource(Query& query, size_t position);
 
 // SELECT of all of a source's columns from it.
 Query SelectAll(Source source);

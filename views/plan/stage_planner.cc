@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "views/base/check.h"
-#include "views/expr/resolve.h"
+#include "views/plan/child_joins.h"
 #include "views/plan/normalize.h"
 #include "views/plan/reduction.h"
 #include "views/plan/unique_key.h"
@@ -12,8 +12,8 @@ namespace viewkeeper {
 namespace {
 
 constexpr size_t kStagesMax = 5'000;
-// Each such split doubles the branches, so further wide joins are recomputed in place.
-constexpr size_t kBranchesToSplitMax = 16;
+// Each split of a left join may double the branches, so a view's further ones are recomputed in place.
+constexpr size_t kSplitsMax = 16;
 
 bool CanAnchor(const Source& source) { return source.kind == Source::Kind::kTable && !source.left_join; }
 
@@ -27,24 +27,16 @@ size_t CountJoins(const JoinOrder& order, Reach reach) {
   return static_cast<size_t>(std::ranges::count(order.joins, reach, &Join::reach));
 }
 
-// The left join as two queries, for the rows with a match and those without. The first can then start from the joined
-// side, so that one of a carrier's million orders does not recompute the others.
-std::vector<Query> SplitLeftJoin(const Query& query, size_t position, const Resolver& resolver) {
-  const Source& source = query.sources[position];
-  Query matched = query;
-  matched.sources[position] = SelectAll(source).sources[0];
-  matched.where.insert(matched.where.begin(), source.on.begin(), source.on.end());
+std::vector<ExprPtr> VaryingKeys(const Query& query) {
+  std::vector<ExprPtr> keys = StepKeys(query);
+  std::erase_if(keys, [](const ExprPtr& key) { return IsLocal(key, {}); });
+  return keys;
+}
 
-  Query unmatched = query;
-  unmatched.sources[position].on = {MakeConstant(Type::Of(TypeId::kBool), Value::Bool(false))};
-  unmatched = Normalize(std::move(unmatched));
-  Query matches = SelectAll(source);
-  matches.where = source.on;
-  unmatched.where.push_back(
-      resolver.Not(std::make_shared<const Expr>(Expr{.kind = Expr::Kind::kExists,
-                                                     .type = Type::Of(TypeId::kBool),
-                                                     .query = std::make_shared<Query>(std::move(matches))})));
-  return {std::move(matched), std::move(unmatched)};
+// Only for showing plans. `value` may be null.
+std::string ColumnName(const ViewPlan& view, const ExprPtr& value, size_t position) {
+  const bool is_named = value && value->kind == Expr::Kind::kColumn && view.slot_names.contains(value->slot);
+  return is_named ? view.slot_names.at(value->slot) : fmt::format("column{}", position + 1);
 }
 
 // The outputs that hold the key, if all of it is selected. Reorders the key to agree with `wanted` where it can.
@@ -76,7 +68,8 @@ RelationId StagePlanner::PlanView(Query query, const std::optional<std::vector<u
   RelationPlan relation{.key = DeriveKey(plan_, query)};
   const ViewPlan& view = plan_.views[view_];
   for (const ExprPtr& output : query.outputs) {
-    relation.columns.push_back({fmt::format("column{}", relation.columns.size() + 1), output->type});
+    relation.columns.push_back(
+        {ColumnName(view, BeforeGrouping(query, output), relation.columns.size()), output->type});
   }
   std::vector<Branch> branches;
   AddBranches(std::move(query), branches);
@@ -110,23 +103,29 @@ void StagePlanner::AddBranches(Query query, std::vector<Branch>& branches) {
     return;
   }
   MaterializeSources(plan_, query, *this);
-  if (HasStep(query)) {
-    std::vector<ExprPtr> key = KeyOfStep(query);
-    branches.push_back({std::move(query), std::move(key)});
-    return;
+  if (HasStep(query)) return AddBranchWithStep(std::move(query), branches);
+  const Anchor anchor = BestAnchor(query);
+  const size_t wide_joins = CountWideJoins(query, anchor.order);
+  for (const Join& join : anchor.order.joins) {
+    const Source& source = query.sources[join.source];
+    const bool has_many = join.reach == Reach::kSiblings || join.reach == Reach::kMany;
+    if (!source.left_join || source.kind != Source::Kind::kTable || !has_many || splits_ == kSplitsMax) continue;
+    SplitJoin split = SplitLeftJoin(plan_, query, join.source);
+    // Two sets of siblings multiply, whichever of them is started from.
+    if (join.reach == Reach::kSiblings && split.matched &&
+        CountWideJoins(*split.matched, BestAnchor(*split.matched).order) >= wide_joins) {
+      break;
+    }
+    ++splits_;
+    if (split.matched) AddBranches(std::move(*split.matched), branches);
+    return AddBranches(std::move(split.unmatched), branches);
   }
-  const std::vector<Anchor> anchors = RankAnchors(query);
-  const Anchor anchor = anchors.empty() ? Anchor{.order = OrderJoins(plan_, query)} : anchors[0];
-  const auto wide = std::ranges::find_if(anchor.order.joins, [&](const Join& join) {
-    return query.sources[join.source].left_join && join.reach == Reach::kMany;
-  });
-  if (wide == anchor.order.joins.end() || branches.size() >= kBranchesToSplitMax) {
-    branches.push_back({std::move(query), anchor.key});
-    return;
-  }
-  for (Query& part : SplitLeftJoin(query, wide->source, Resolver(plan_.catalog.conventions))) {
-    AddBranches(Normalize(std::move(part)), branches);
-  }
+  branches.push_back({std::move(query), anchor.key});
+}
+
+StagePlanner::Anchor StagePlanner::BestAnchor(const Query& query) const {
+  std::vector<Anchor> anchors = RankAnchors(query);
+  return anchors.empty() ? Anchor{.order = OrderJoins(plan_, query)} : std::move(anchors[0]);
 }
 
 // Best first: the anchor from which each other source is found by its key is the finest.
@@ -149,23 +148,18 @@ std::vector<StagePlanner::Anchor> StagePlanner::RankAnchors(const Query& query) 
 }
 
 // May move the query's FROM into a stage of its own.
-std::vector<ExprPtr> StagePlanner::KeyOfStep(Query& query) {
-  const auto varying_keys = [&] {
-    std::vector<ExprPtr> keys = StepKeys(query);
-    std::erase_if(keys, [](const ExprPtr& key) { return IsLocal(key, {}); });
-    return keys;
-  };
-  const std::vector<ExprPtr> keys = varying_keys();
+void StagePlanner::AddBranchWithStep(Query query, std::vector<Branch>& branches) {
+  TurnSpreadsIntoSums(query, plan_.catalog.conventions, next_slot_);
+  const std::vector<ExprPtr> keys = VaryingKeys(query);
   const bool reduces = IsReduction(query);
+  const auto is_key = [&](const ExprPtr& part) { return Find(keys, part).has_value(); };
   for (const Anchor& anchor : RankAnchors(query)) {
-    const bool covered = !anchor.key.empty() && std::ranges::all_of(anchor.key, [&](const ExprPtr& part) {
-      return Find(keys, part).has_value();
-    });
-    const bool narrow = CountJoins(anchor.order, Reach::kAll) + CountJoins(anchor.order, Reach::kMany) == 0;
-    if (covered && (narrow || !reduces)) return anchor.key;
-    if (reduces) break;
+    if (anchor.key.empty() || !std::ranges::all_of(anchor.key, is_key)) continue;
+    if (!reduces || CountWideJoins(query, anchor.order) == 0) return branches.push_back({std::move(query), anchor.key});
+    if (std::optional<Query> joined = GroupBeforeJoining(query, anchor.order, next_slot_))
+      return AddBranches(std::move(*joined), branches);
   }
-  if (std::ranges::none_of(query.sources, ReadsStoredRows)) return {};
+  if (std::ranges::none_of(query.sources, ReadsStoredRows)) return branches.push_back({std::move(query), {}});
   const auto holds_keys = [&](const Source& source) {
     return CanAnchor(source) &&
            std::ranges::all_of(keys, [&](const ExprPtr& key) { return IsLocal(key, SlotsOf(source)); });
@@ -175,13 +169,13 @@ std::vector<ExprPtr> StagePlanner::KeyOfStep(Query& query) {
     CHECK(below.has_value(), "a stage's query reads a slot that it does not set");
     query.sources[0].relation = Materialize(std::move(*below));
   }
-  return varying_keys();
+  std::vector<ExprPtr> key = VaryingKeys(query);
+  branches.push_back({std::move(query), std::move(key)});
 }
 
 StagePlan StagePlanner::PlanStage(Branch branch) {
   StagePlan stage{.view = view_};
   for (const ExprPtr& part : branch.key) {
-    plan_.views[view_].slot_names[next_slot_] = fmt::format("${}", stage.key.size() + 1);
     stage.key.push_back(MakeColumn(part->type, next_slot_++));
     branch.query.where.push_back(MakeKeyMatch(part, stage.key.back()));
   }

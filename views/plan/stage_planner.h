@@ -32,14 +32,16 @@ class StagePlanner : public Materializer {
   };
 
   void AddBranches(Query query, std::vector<Branch>& branches);
+  void AddBranchWithStep(Query query, std::vector<Branch>& branches);
   std::vector<Anchor> RankAnchors(const Query& query) const;
-  std::vector<ExprPtr> KeyOfStep(Query& query);
+  Anchor BestAnchor(const Query& query) const;
   StagePlan PlanStage(Branch branch);
 
   Plan& plan_;
   uint32_t view_;
   Slot next_slot_;
   int relations_ = 0;
+  size_t splits_ = 0;
 };
 
 }  // namespace viewkeeper

@@ -7,8 +7,7 @@ namespace viewkeeper {
 void TriggerPlanner::AddScan(const Source& source, const std::vector<ExprPtr>& match,
                              const std::vector<ExprPtr>& found_by, const SlotSet& read) {
   const SlotSet own = SlotsOf(source);
-  Scan scan{.source = source};
-  for (Link& link : WithoutConstants(LinksOf(match, own))) scan.links.push_back(Trace(std::move(link)));
+  Scan scan{source, TraceAll(LinksOf(match, own))};
 
   TriggerPlan trigger{.relation = source.relation};
   for (uint32_t i = 0; i < source.columns.size(); ++i) {
@@ -21,7 +20,7 @@ void TriggerPlanner::AddScan(const Source& source, const std::vector<ExprPtr>& m
   for (const Traced& traced : scan.links) {
     if (!Find(found_by, traced.link.own)) trigger.joined_by.push_back(OverRow(source, traced.link.own));
   }
-  if (!AimAtKey(scan, trigger) && !AimAtScan(scan, trigger)) trigger.target = TriggerPlan::Target::kEverything;
+  Aim(scan, trigger);
   if (std::ranges::any_of(scan.links, [](const Traced& traced) { return traced.link.null_matches; })) {
     stage_.anchor = static_cast<uint32_t>(scans_.size());
   }
@@ -64,33 +63,56 @@ TriggerPlanner::Traced TriggerPlanner::Trace(Link link) const {
   return traced;
 }
 
-bool TriggerPlanner::AimAtKey(const Scan& scan, TriggerPlan& trigger) const {
-  std::vector<KeyPart> start;
-  for (size_t part = 0; part < stage_.key.size(); ++part) {
-    const auto found = std::ranges::find(scan.links, std::optional(part), &Traced::key_part);
-    if (found == scan.links.end()) return false;
-    start.push_back({OverRow(scan.source, found->link.own), found->link.null_matches});
-  }
-  trigger.start = std::move(start);
-  return true;
+std::vector<TriggerPlanner::Traced> TriggerPlanner::TraceAll(const std::vector<Link>& links) const {
+  std::vector<Traced> traced;
+  for (Link& link : WithoutConstants(links)) traced.push_back(Trace(std::move(link)));
+  return traced;
 }
 
-bool TriggerPlanner::AimAtScan(const Scan& scan, TriggerPlan& trigger) {
+std::optional<std::vector<Link>> TriggerPlanner::LinksToKey(const std::vector<Traced>& links) const {
+  std::vector<Link> cover;
+  for (size_t part = 0; part < stage_.key.size(); ++part) {
+    const auto found = std::ranges::find(links, std::optional(part), &Traced::key_part);
+    if (found == links.end()) return std::nullopt;
+    cover.push_back(found->link);
+  }
+  return cover;
+}
+
+std::optional<TriggerPlanner::Hop> TriggerPlanner::BestHop(const std::vector<Traced>& links) const {
   std::map<size_t, std::vector<Link>> backwards;
-  for (const Traced& traced : scan.links) {
+  for (const Traced& traced : links) {
     if (traced.scan) backwards[*traced.scan].push_back({.own = traced.link.other, .other = traced.link.own});
   }
-  if (backwards.empty()) return false;
-  const auto& [next, links] = *std::ranges::min_element(backwards, {}, [&](const auto& way) {
-    const bool leads_nowhere = stage_.triggers[way.first].target == TriggerPlan::Target::kEverything;
-    return std::pair(leads_nowhere, ReachOf(plan_, scans_[way.first].source, way.second));
-  });
-  const Access access = ChooseAccess(plan_, scans_[next].source, links);
-  trigger.target = TriggerPlan::Target::kHop;
-  trigger.next = static_cast<uint32_t>(next);
-  trigger.path = access.path;
-  for (const Link& link : access.links) trigger.start.push_back({OverRow(scan.source, link.other)});
-  return true;
+  std::optional<Hop> best;
+  for (const auto& [scan, way] : backwards) {
+    const Reach reach = std::max(ReachOf(plan_, scans_[scan].source, way), scans_[scan].reach_back);
+    if (!best || reach < best->reach_back) best = Hop{scan, way, reach};
+  }
+  return best;
+}
+
+Reach TriggerPlanner::ReachBack(const std::vector<Link>& links) const {
+  const std::vector<Traced> traced = TraceAll(links);
+  if (LinksToKey(traced)) return Reach::kOne;
+  const std::optional<Hop> hop = BestHop(traced);
+  return hop ? hop->reach_back : Reach::kAll;
+}
+
+void TriggerPlanner::Aim(Scan& scan, TriggerPlan& trigger) {
+  if (const std::optional<std::vector<Link>> cover = LinksToKey(scan.links)) {
+    for (const Link& link : *cover) trigger.start.push_back({OverRow(scan.source, link.own), link.null_matches});
+  } else if (const std::optional<Hop> hop = BestHop(scan.links)) {
+    const Access access = ChooseAccess(plan_, scans_[hop->scan].source, hop->links);
+    trigger.target = TriggerPlan::Target::kHop;
+    trigger.next = static_cast<uint32_t>(hop->scan);
+    trigger.path = access.path;
+    for (const Link& link : access.links) trigger.start.push_back({OverRow(scan.source, link.other)});
+    scan.reach_back = hop->reach_back;
+  } else {
+    trigger.target = TriggerPlan::Target::kEverything;
+    scan.reach_back = Reach::kAll;
+  }
 }
 
 }  // namespace viewkeeper

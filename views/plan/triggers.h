@@ -23,6 +23,9 @@ class TriggerPlanner {
   // Notes that a slot merely passes on an expression's value, or NULL.
   void Define(Slot slot, const ExprPtr& value);
 
+  // How many of the stage's keys a change could affect in a scan that had these links.
+  Reach ReachBack(const std::vector<Link>& links) const;
+
  private:
   // A link whose other side has been traced to where its value comes from.
   struct Traced {
@@ -34,11 +37,22 @@ class TriggerPlanner {
   struct Scan {
     Source source;
     std::vector<Traced> links;
+    Reach reach_back = Reach::kOne;
+  };
+
+  // From a scan to an earlier one.
+  struct Hop {
+    size_t scan = 0;
+    std::vector<Link> links;
+    Reach reach_back = Reach::kOne;
   };
 
   Traced Trace(Link link) const;
-  bool AimAtKey(const Scan& scan, TriggerPlan& trigger) const;
-  bool AimAtScan(const Scan& scan, TriggerPlan& trigger);
+  std::vector<Traced> TraceAll(const std::vector<Link>& links) const;
+  // A link for each part of the stage's key, if there are such.
+  std::optional<std::vector<Link>> LinksToKey(const std::vector<Traced>& links) const;
+  std::optional<Hop> BestHop(const std::vector<Traced>& links) const;
+  void Aim(Scan& scan, TriggerPlan& trigger);
 
   Plan& plan_;
   StagePlan& stage_;

@@ -58,6 +58,21 @@ size_t WindowIndex(Nodes definitions, std::string_view name, const Site& site) {
             Suggest(name, names, "define it in a WINDOW clause"));
 }
 
+bool SameIfSet(const ExprPtr& left, const ExprPtr& right) {
+  return left && right ? SameExpr(*left, *right) : left == right;
+}
+
+bool SameBound(const FrameBound& left, const FrameBound& right) {
+  return left.kind == right.kind && left.offset == right.offset && SameIfSet(left.edge, right.edge);
+}
+
+bool SameCall(const WindowCall& left, const WindowCall& right) {
+  return left.kind == right.kind && SameExprs(left.args, right.args) && left.aggregate.name == right.aggregate.name &&
+         SameExprs(left.aggregate.args, right.aggregate.args) && SameIfSet(left.filter, right.filter) &&
+         left.frame.mode == right.frame.mode && left.frame.exclusion == right.frame.exclusion &&
+         SameBound(left.frame.start, right.frame.start) && SameBound(left.frame.end, right.frame.end);
+}
+
 }  // namespace
 
 bool IsWindowFunction(std::string_view name) { return FindWindowFunction(name) != nullptr; }
@@ -88,10 +103,14 @@ ExprPtr Binder::BindWindowCall(const PgQuery__FuncCall& call, Scope& scope) {
     return SameKeys(other.partition, windowing.partition) && SameKeys(other.order, windowing.order);
   });
   if (known == scope.windows.end()) known = scope.windows.insert(known, std::move(windowing));
+  for (const WindowCall& other : known->calls) {
+    if (SameCall(other, bound)) return columns_[other.slot];
+  }
   ExprPtr result = NewColumn(type);
   bound.slot = result->slot;
   known->calls.push_back(std::move(bound));
   CheckLength(scope.windows.size(), "windows", site_);
+  CheckLength(known->calls.size(), "calls over one window", site_);
   return result;
 }
 

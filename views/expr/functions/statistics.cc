@@ -6,15 +6,13 @@
 #include "views/expr/functions/folds.h"
 #include "views/expr/numbers.h"
 #include "views/expr/overloads.h"
+#include "views/expr/spread.h"
 #include "views/value/array.h"
 #include "views/value/key_codec.h"
-#include "views/value/numeric_math.h"
+#include "views/value/numeric.h"
 
 namespace viewkeeper {
 namespace {
-
-bool IsOfSample(const Aggregate& aggregate) { return !aggregate.name.ends_with("_pop"); }
-bool IsDeviation(const Aggregate& aggregate) { return aggregate.name.starts_with("stddev"); }
 
 struct ExactSpread {
   const Aggregate* aggregate;
@@ -31,15 +29,7 @@ struct ExactSpread {
   }
 
   Value Finish(EvalContext& context) const {
-    Arena& arena = context.arena;
-    const int64_t freedom = count - (IsOfSample(*aggregate) ? 1 : 0);
-    if (freedom == 0) return {};
-    if (!IsFiniteNumeric(sum.value())) return NumericNaN();
-    const Value numerator = SubtractNumerics(MultiplyNumerics(Value::Decimal(count, 0), squares.value(), arena),
-                                             MultiplyNumerics(sum.value(), sum.value(), arena), arena);
-    if (NumericSign(numerator) <= 0) return Value::Decimal(0, 0);
-    const Value variance = DivideNumerics(numerator, NumericFromInt128(__int128{count} * freedom, 0, arena), arena);
-    return IsDeviation(*aggregate) ? NumericSqrt(variance, NumericScale(variance), arena) : variance;
+    return SpreadOf(aggregate->name, count, sum.value(), squares.value(), context.arena);
   }
 };
 
@@ -73,9 +63,10 @@ struct FloatSpread {
 
   Value Finish(EvalContext&) const {
     if (aggregate->name == "avg") return Value::Float(moments.sum / moments.count);
-    const double freedom = moments.count - (IsOfSample(*aggregate) ? 1 : 0);
+    const double freedom = moments.count - (IsOfSample(aggregate->name) ? 1 : 0);
     if (freedom == 0) return {};
-    return Value::Float(IsDeviation(*aggregate) ? std::sqrt(moments.squares / freedom) : moments.squares / freedom);
+    return Value::Float(IsDeviation(aggregate->name) ? std::sqrt(moments.squares / freedom)
+                                                     : moments.squares / freedom);
   }
 };
 
