@@ -32,6 +32,7 @@ ExprPtr Binder::BindCall(const PgQuery__FuncCall& call, Scope& scope) {
   if (name.MayBeBuiltin() && (IsAggregate(name.name) || call.agg_within_group)) return BindAggregate(call, scope);
   CheckPlainCall(call, name, site_);
   std::vector<Argument> args = BindArguments(call, scope);
+  if (ExprPtr row = BindSystemSetCall(name, args, scope)) return row;
   std::vector<std::string> names;
   if (std::optional<InlinedCall> inlined = FindFunction(name, args)) {
     if (!ReturnsSet(*inlined->function)) return InlineValue(std::move(*inlined));

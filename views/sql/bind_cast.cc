@@ -5,6 +5,7 @@
 
 #include "views/sql/accessors.h"
 #include "views/sql/binder.h"
+#include "views/value/text.h"
 
 namespace viewkeeper::sql {
 
@@ -27,6 +28,8 @@ ExprPtr Binder::BindCast(const PgQuery__TypeCast& cast, Scope& scope) {
     } else {
       value = BindExpr(*cast.arg, scope);
     }
+    if (IsTextual(type.id)) value = ApplyTypeFunction(value->type, "out", value);
+    if (IsTextual(value->type.id) || value->type.Is(TypeId::kUnknown)) value = ApplyTypeFunction(type, "in", value);
     CheckBuiltinCast(value->type, type);
     return CheckDomain(resolver_.Cast(value, type, CastContext::kExplicit), name, *site_.statement);
   });

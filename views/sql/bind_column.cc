@@ -208,7 +208,8 @@ ExprPtr Binder::SelectField(const ExprPtr& record, const std::string& name) cons
 }
 
 ExprPtr Binder::BindSubscript(const ExprPtr& value, const PgQuery__AIndices& indices, Scope& scope) {
-  if (!indices.is_slice) return resolver_.Subscript(value, BindExpr(*indices.uidx, scope));
+  if (!indices.is_slice)
+    return resolver_.Subscript(value, ApplyTypeFunction(value->type, "subscript", BindExpr(*indices.uidx, scope)));
   if (!value->type.is_array) {
     site_.Fail(kTypeMismatch, fmt::format("cannot take a slice of type {}", value->type.Name()),
                "only arrays have slices");

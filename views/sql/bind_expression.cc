@@ -87,12 +87,8 @@ ExprPtr Binder::BindNode(const Node& node, Scope& scope, Truth truth) {
       return BindClock(*node.sqlvalue_function);
     case PG_NODE(GROUPING_FUNC):
       return BindGroupingCall(*node.grouping_func, scope);
-    case PG_NODE(PARAM_REF): {
-      const std::vector<NamedColumn>& parameters = scope.Parameters().columns;
-      const auto number = static_cast<size_t>(node.param_ref->number);
-      if (number >= 1 && number <= parameters.size()) return parameters[number - 1].value;
-      site_.Fail("42P02", fmt::format("there is no parameter ${}", node.param_ref->number), "write the value itself");
-    }
+    case PG_NODE(PARAM_REF):
+      return BindParameter(node.param_ref->number, scope);
     default:
       site_.Refuse(fmt::format("this kind of expression ({})", KindName(node)), "docs/views.md lists the SQL that is");
   }
@@ -171,7 +167,7 @@ ExprPtr Binder::BindCase(const PgQuery__CaseExpr& choice, Scope& scope) {
   return resolver_.Case(std::move(args));
 }
 
-ExprPtr Binder::BindClock(const PgQuery__SQLValueFunction& clock) const {
+ExprPtr Binder::BindClock(const PgQuery__SQLValueFunction& clock) {
   Type type{.precision = std::min(clock.typmod, 6)};
   switch (clock.op) {
     case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_CURRENT_DATE):
@@ -193,6 +189,7 @@ ExprPtr Binder::BindClock(const PgQuery__SQLValueFunction& clock) const {
     case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_CURRENT_TIME_N):
       site_.Refuse("CURRENT_TIME", "use LOCALTIME or CURRENT_TIMESTAMP");
     default:
+      if (ExprPtr value = CallSystem(ValueFunctionName(clock.op), {})) return value;
       site_.Refuse("the session's user, schema or database",
                    "a view is the same for every reader; write the value itself");
   }

@@ -74,7 +74,15 @@ Joined Binder::BindRelation(const PgQuery__RangeVar& reference, Scope& scope) {
   }
   if (relation.table.partitioned && !reference.inh) site_.Refuse("ONLY on a partitioned table", "remove ONLY");
   Joined joined;
-  if (relation.kind == Relation::Kind::kTable) {
+  if (!relation.served.empty()) {
+    Source source{.relation = relation.index.value()};
+    std::vector<std::string> names;
+    for (const Field& column : relation.served) {
+      source.columns.push_back(NewColumn(column.type));
+      names.push_back(column.name);
+    }
+    joined = FromSource(std::move(source), names);
+  } else if (relation.kind == Relation::Kind::kTable) {
     joined = BindTable(relation, scope);
   } else if (const BoundQuery& bound = BindView(relation, Site(site_)); relation.index) {
     Source source{.kind = Source::Kind::kView, .relation = *relation.index};

@@ -18,6 +18,7 @@ bool Holds(const std::vector<SortKey>& keys, const Expr& value) {
 }  // namespace
 
 BoundQuery Binder::BindSubselect(const Node& node, Scope* outer, Use use) {
+  if (node.node_case != PG_NODE(SELECT_STMT)) RefuseWrite("a statement that changes rows");
   if (node.node_case != PG_NODE(SELECT_STMT)) site_.Refuse("a statement other than SELECT", "a view can only read");
   return BindSelect(*node.select_stmt, outer, use);
 }
@@ -25,6 +26,7 @@ BoundQuery Binder::BindSubselect(const Node& node, Scope* outer, Use use) {
 BoundQuery Binder::BindSelect(const PgQuery__SelectStmt& select, Scope* outer, Use use) {
   const auto level = effort_.Enter();
   const Override site(site_, select.n_target_list > 0 ? At(*select.target_list[0]) : site_);
+  if (select.into_clause != nullptr || select.n_locking_clause > 0) RefuseWrite("SELECT with INTO or a lock");
   if (select.into_clause != nullptr) site_.Refuse("SELECT INTO", "remove INTO");
   if (select.n_locking_clause > 0) site_.Refuse("FOR UPDATE or FOR SHARE", "remove it; a view takes no locks");
   Scope with{.outer = outer};

@@ -86,7 +86,7 @@ std::optional<Binder::InlinedCall> Binder::FindFunction(const Name& name, const 
   InlinedCall call = std::move(fits.begin()->second);
   if (call.function->refusal) Throw(*call.function->refusal);
   const std::string language = absl::AsciiStrToLower(WordOf(OptionOf(*call.function, "language")));
-  if (language != "sql" && call.function->definition->sql_body == nullptr) {
+  if (language != "sql" && call.function->definition->sql_body == nullptr && !call.function->native) {
     site_.Refuse(fmt::format("function {}, which is written in {},", name.ToString(), language),
                  "write it as one SELECT with LANGUAGE sql");
   }
@@ -148,7 +148,13 @@ BoundQuery Binder::BindBody(InlinedCall& call) {
   }
 
   BoundQuery body;
-  {
+  if (function.native) {
+    // It reads the session, so it is not folded even if its arguments are constants.
+    if (needs_constant_) use.Refuse("this function where a constant is needed", "write the value itself");
+    const Type type = types_.Resolve(*function.definition->return_type, *site_.statement);
+    body.query.outputs = {std::make_shared<const Expr>(
+        Expr{.kind = Expr::Kind::kCall, .type = type, .args = call.args, .function = function.native})};
+  } else {
     const Override in_body(site_, site_);
     const Node& node = BodyOf(function);
     if (node.node_case == PG_NODE(RETURN_STMT)) {

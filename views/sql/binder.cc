@@ -232,6 +232,7 @@ ExprPtr Binder::Comparable(ExprPtr value, const Site& site) const {
 
 ExprPtr Binder::BindConstantExpr(const Node& node, Scope& scope, std::string_view clause) {
   const Override in_clause(scope.clause, {clause});
+  const Override constant(needs_constant_, true);
   ExprPtr value = BindExpr(node, scope);
   if (Contains(value, effort_, [](const Expr& expr) {
         return expr.kind == Expr::Kind::kColumn || expr.kind == Expr::Kind::kNow || expr.is_subquery();

@@ -17,6 +17,8 @@
 
 namespace viewkeeper::sql {
 
+struct ClientSelect;
+
 // Resolves the names and types of queries as PostgreSQL does, and lowers them to the forms of query.h. Each group of
 // methods is defined in the file named above it. All of them throw a Failure on SQL that is wrong or not supported.
 class Binder {
@@ -28,6 +30,9 @@ class Binder {
   void AddView(Relation& view);
   // Binds the WHERE clause of `statement`, a SELECT from one table.
   Retention BindRetention(const Statement& statement);
+  // Binds a client's SELECT, and fills in `result`. A parameter of unknown type gets the one that its first use asks
+  // for, and the query is then fit only to be bound again. `values` is as in ClientRequest. Requires: a new Binder.
+  void BindForClient(const Statement& statement, const Node& select, RowView values, ClientSelect& result);
 
  private:
   // What the user of a condition tells apart. Treating NULL as one of the others makes IN and ALL cheaper.
@@ -96,6 +101,14 @@ class Binder {
   std::optional<int64_t> BindCount(const Node* node, Scope& scope, std::string_view clause);
   Site At(int location) const { return location < 0 ? site_ : Site{site_.statement, location}; }
   Site At(const Node& node) const { return At(LocationOf(node)); }
+
+  // bind_client.cc: what only a client's SELECT has.
+  void RefuseWrite(std::string_view what) const;
+  ExprPtr BindParameter(int32_t number, const Scope& scope);
+  void InferParameters(Query query);
+  ExprPtr CallSystem(const std::string& name, const std::vector<ExprPtr>& args);
+  ExprPtr ApplyTypeFunction(const Type& type, std::string_view role, const ExprPtr& value);
+  ExprPtr BindSystemSetCall(const Name& name, const std::vector<Argument>& args, Scope& scope);
 
   // bind_select.cc
   BoundQuery BindSelect(const PgQuery__SelectStmt& select, Scope* outer, Use use);
@@ -183,7 +196,7 @@ class Binder {
   ExprPtr BindConstant(const PgQuery__AConst& constant) const;
   ExprPtr BindLogic(const PgQuery__BoolExpr& logic, Scope& scope, Truth truth);
   ExprPtr BindCase(const PgQuery__CaseExpr& choice, Scope& scope);
-  ExprPtr BindClock(const PgQuery__SQLValueFunction& clock) const;
+  ExprPtr BindClock(const PgQuery__SQLValueFunction& clock);
   size_t SizeOf(const ExprPtr& expr);
 
   // bind_cast.cc
@@ -243,6 +256,9 @@ class Binder {
   std::vector<ExprPtr> columns_;  // For each slot, a column that reads it.
   std::vector<bool> not_null_;    // For each slot, as of the joins bound so far.
   uint32_t recursions_ = 0;
+  ClientSelect* client_ = nullptr;
+  RowView client_values_;
+  bool needs_constant_ = false;  // A parameter here stands for its value.
 
   std::map<const Relation*, BoundQuery> views_;
   std::set<const void*> in_progress_;  // The views and functions being bound, to find cycles.

@@ -60,9 +60,9 @@ Relation& Declarations::GetRelation(const PgQuery__RangeVar& reference, const St
   for (const auto& [known, relation] : relations) {
     names.push_back(Name{known.schema, QuoteIfNeeded(known.name)}.ToString());
   }
-  Site{&statement, reference.location}.Fail(
-      sqlstate::kUndefinedTable, fmt::format("relation {} does not exist", name.ToString()),
-      Suggest(name.name, names, "declare it with CREATE TABLE, or give the file that does with --schema"));
+  Site{&statement, reference.location}.Fail(sqlstate::kUndefinedTable,
+                                            fmt::format("relation {} does not exist", name.ToString()),
+                                            Suggest(name.name, names, missing_relation_hint));
 }
 
 Relation* Declarations::AddRelation(Relation::Kind kind, const PgQuery__RangeVar& name, const Statement& statement,

@@ -96,6 +96,7 @@ struct Relation {
   ViewDecl view;
   std::optional<Error> refusal;   // Why no view may read it.
   std::optional<uint32_t> index;  // In Catalog::tables or Catalog::views, once it is there.
+  std::vector<Field> served;      // Its columns, if clients read its rows; `index` is then among those relations.
 
   void RefuseReads(std::string_view because, std::string hint);
 };
@@ -114,13 +115,15 @@ struct TypeDecl {
   const PgQuery__CreateDomainStmt* domain = nullptr;
   std::vector<DomainCheck> checks;
   bool not_null = false;
+  bool keeps_name = false;       // A domain that stands in for a type of PostgreSQL's catalog.
   std::optional<Error> refusal;  // Why no view may cast to it.
 };
 
 struct FunctionDecl {
   Site site;
   const PgQuery__CreateFunctionStmt* definition = nullptr;
-  std::optional<Error> refusal;  // Why no view may call it.
+  std::optional<Error> refusal;            // Why no view may call it.
+  std::shared_ptr<const Function> native;  // Takes the place of its body.
 
   std::vector<const PgQuery__FunctionParameter*> Parameters(bool inputs) const;  // Or else the outputs.
 };
@@ -137,6 +140,7 @@ struct Declarations {
   std::vector<Site> casts;
   std::vector<Site> operators;
   std::vector<std::string> notes;
+  std::string missing_relation_hint = "declare it with CREATE TABLE, or give the file that does with --schema";
 
   // Throws if there is none.
   Relation& GetRelation(const PgQuery__RangeVar& reference, const Statement& statement);

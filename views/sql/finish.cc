@@ -128,7 +128,6 @@ class Renumberer final : public Rewriter {
 
   Slot count() const { return count_; }
 
- private:
   Slot Number(Slot slot) {
     if (count_ == kSlotsMax) {
       Throw(MakeError(sqlstate::kLimitExceeded, "the query handles more than {} columns in all", kSlotsMax)
@@ -138,6 +137,7 @@ class Renumberer final : public Rewriter {
     return count_++;
   }
 
+ private:
   SlotScopes<Slot> numbers_;
   Slot count_ = 0;
   // A recursion is the only source of its query, so the latest number is that of the enclosing one.
@@ -147,11 +147,12 @@ class Renumberer final : public Rewriter {
 
 }  // namespace
 
-FinishedQuery Finish(const Query& draft) {
+FinishedQuery Finish(const Query& draft, Slot parameters) {
   Effort pruning;
   const QueryPtr pruned = Pruner(pruning).RewriteQuery(draft);
   Effort renumbering;
   Renumberer renumberer(renumbering);
+  for (Slot slot = 0; slot < parameters; ++slot) renumberer.Number(slot);
   QueryPtr query = renumberer.RewriteQuery(*pruned);
   return {std::move(query), renumberer.count()};
 }

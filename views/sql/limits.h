@@ -10,6 +10,10 @@ namespace viewkeeper::sql {
 inline constexpr size_t kStatementTokensMax = 200'000;
 inline constexpr size_t kChainTokensMax = 10'000;  // On one path into a statement; a list counts as its longest item.
 
+// For a client's statement, which is parsed while the service runs.
+inline constexpr size_t kClientTokensMax = 50'000;
+inline constexpr size_t kClientParametersMax = 10'000;
+
 // Checked while binding, with views, functions and WITH queries written out at each use.
 inline constexpr size_t kNestingMax = 400;
 inline constexpr size_t kNodesMax = 500'000;

@@ -29,21 +29,6 @@ std::optional<std::string> SubqueryName(const PgQuery__SubLink& link) {
   return *first.name != '\0' ? first.name : DefaultColumnName(*first.val);
 }
 
-std::string ClockName(PgQuery__SQLValueFunctionOp op) {
-  switch (op) {
-    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_CURRENT_DATE):
-      return "current_date";
-    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIME):
-    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIME_N):
-      return "localtime";
-    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIMESTAMP):
-    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIMESTAMP_N):
-      return "localtimestamp";
-    default:
-      return "current_timestamp";
-  }
-}
-
 // With `firm_only`, leaves out the names of casts and CASE, which give way to any other.
 std::optional<std::string> NameOf(const Node& node, bool firm_only) {
   switch (node.node_case) {
@@ -80,13 +65,40 @@ std::optional<std::string> NameOf(const Node& node, bool firm_only) {
     case PG_NODE(MIN_MAX_EXPR):
       return node.min_max_expr->op == PG_ENUM(MIN_MAX_OP, IS_GREATEST) ? "greatest" : "least";
     case PG_NODE(SQLVALUE_FUNCTION):
-      return ClockName(node.sqlvalue_function->op);
+      return ValueFunctionName(node.sqlvalue_function->op);
     default:
       return std::nullopt;
   }
 }
 
 }  // namespace
+
+std::string ValueFunctionName(PgQuery__SQLValueFunctionOp op) {
+  switch (op) {
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_CURRENT_DATE):
+      return "current_date";
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIME):
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIME_N):
+      return "localtime";
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIMESTAMP):
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_LOCALTIMESTAMP_N):
+      return "localtimestamp";
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_CURRENT_ROLE):
+      return "current_role";
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_CURRENT_USER):
+      return "current_user";
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_USER):
+      return "user";
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_SESSION_USER):
+      return "session_user";
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_CURRENT_CATALOG):
+      return "current_catalog";
+    case PG_ENUM(SQLVALUE_FUNCTION_OP, SVFOP_CURRENT_SCHEMA):
+      return "current_schema";
+    default:
+      return "current_timestamp";
+  }
+}
 
 std::vector<std::string> Strings(Nodes nodes) {
   std::vector<std::string> texts;

@@ -38,6 +38,9 @@ int LocationOf(const Node& node);
 // The parser's name for the node's kind, such as "XmlExpr".
 std::string_view KindName(const Node& node);
 
+// Such as "current_date" or "session_user".
+std::string ValueFunctionName(PgQuery__SQLValueFunctionOp op);
+
 // The name that PostgreSQL gives a select-list item without an alias.
 std::string DefaultColumnName(const Node& node);
 

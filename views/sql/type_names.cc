@@ -4,6 +4,7 @@
 
 #include "views/sql/diagnostics.h"
 #include "views/sql/limits.h"
+#include "views/value/collation.h"
 
 namespace viewkeeper::sql {
 namespace {
@@ -94,6 +95,10 @@ Type TypeNames::Resolve(const PgQuery__TypeName& name, const Statement& statemen
     const PgQuery__CreateDomainStmt& domain = *declared->domain;
     type = Collated(Resolve(*domain.type_name, *declared->site.statement, depth + 1), domain.coll_clause,
                     *declared->site.statement);
+    if (declared->keeps_name) {
+      type.detail = std::make_shared<const TypeDetail>(
+          TypeDetail{.name = reference.name, .collation = std::string(CollationOf(type))});
+    }
   }
   if (name.n_array_bounds == 0) return type;
   return type.is_array ? Unsupported(reference.ToString() + "[]") : type.ArrayOf();
