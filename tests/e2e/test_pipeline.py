@@ -58,7 +58,14 @@ def test_connect_takes_the_json_and_routes_composite_keys_with_odd_names(shop, d
     status, body = http("POST", connectors, settings.encode())
     assert status == 201, body
     try:
-        wait_until(lambda: database.rows("TABLE viewkeeper_heartbeat"), "Debezium streams")
+        admin = shop.stack.kafka_admin()
+        wait_until(
+            lambda: "odd.public.viewkeeper_heartbeat" in admin.list_topics(timeout=60).topics, "Debezium streams"
+        )
+        tables = {topic for topic in admin.list_topics(timeout=60).topics if topic.startswith("odd.")} - {
+            "odd.transaction"
+        }
+        assert tables == {"odd.Sales_Orders", "odd.public.viewkeeper_heartbeat"}
         wait_until(lambda: len(list(read_topic(shop, "odd.Sales_Orders"))) == 60, "the snapshot is in Kafka")
     finally:
         http("DELETE", f"{connectors}/{json.loads(settings)['name']}")
