@@ -82,6 +82,15 @@ const std::vector<Picked> kPicked = {
     {"rows_in_a_period",
      "SELECT parent, count(*) AS n FROM volumes WHERE at > now() - interval '1 day' GROUP BY parent"},
     {"failing_sum", "SELECT parent, sum(24 / (qty - 13)) AS total FROM volumes GROUP BY parent"},
+    {"guarded_by_where", "SELECT id FROM volumes WHERE qty <> 13 AND 24 / (qty - 13) < -1"},
+    {"guarded_by_subquery", R"(
+      SELECT o.id, v.id AS volume FROM orders o JOIN (SELECT * FROM volumes WHERE qty <> 13) v ON 24 / (v.qty - 13) = -o.id)"},
+    {"guarded_by_join", R"(
+      SELECT o.id, sum(24 / (v.qty - 13)) AS total FROM orders o JOIN volumes v ON v.parent = o.id WHERE o.id > 99 GROUP BY o.id)"},
+    {"guarded_by_outer_row", R"(
+      SELECT (SELECT count(*) FROM volumes v JOIN scans s ON s.parent = v.id WHERE v.parent = o.id AND 24 / (s.qty - 13) < 0) AS n,
+             EXISTS (SELECT FROM scans s WHERE s.mood = o.mood AND replace(s.qty::text, '13', 'x')::int = 9) AS found
+      FROM orders o WHERE o.id > 99)"},
     {"failing_join", "SELECT o.id, v.id AS volume FROM orders o JOIN volumes v ON 24 / (v.qty - 13) = -o.id", true},
 };
 

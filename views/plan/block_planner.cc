@@ -75,8 +75,8 @@ Block BlockPlanner::PlanNested(Query query) {
   TurnSpreadsIntoSums(query, plan_.catalog.conventions, materializer_.next_slot());
   if (!IsReduction(query) || CountWideJoins(query, OrderJoins(plan_, query)) == 0) return PlanBlock(std::move(query));
   // Stored once for each value sought, the answer disturbs the many keys that share it only when it flips.
-  const bool is_shared_test =
-      OnlyTestsForRows(query) && triggers_.ReachBack(LinksOf(query.where, SlotsOf(query.sources))) != Reach::kOne;
+  const bool is_shared_test = OnlyTestsForRows(query) && std::ranges::none_of(query.where, IsLikelyToFail) &&
+                              triggers_.ReachBack(LinksOf(query.where, SlotsOf(query.sources))) != Reach::kOne;
   if (is_shared_test || !ReadsOneRelation(query)) {
     if (std::optional<Query> below = SplitAtStep(query, materializer_.next_slot())) {
       if (is_shared_test) MakeDistinct(*below, materializer_.next_slot());

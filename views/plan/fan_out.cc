@@ -36,8 +36,7 @@ bool ListsRows(const Block& block) {
 // Why the block reads more rows than it gives. Empty if it does not.
 std::string WhyItRereads(const Block& block) {
   if (block.windowing) {
-    return "a window function recomputes its whole partition, unless it is a rank that a filter bounds; "
-           "a finer PARTITION BY costs less";
+    return "a window function recomputes its whole partition; a finer PARTITION BY costs less";
   }
   if (block.pick) return block.pick->limit ? kNeedsLink : "";
   if (!block.grouping || ListsRows(block)) return "";
@@ -70,24 +69,26 @@ class Surveyor {
   }
 
  private:
-  // Without a hint there is no warning.
+  // Without a hint there is no warning. Of several with one cause, the first will do.
   void Note(FanOut::Extent extent, const FanOut::Warning& warning) {
     fan_out_.worst = std::max(fan_out_.worst, extent);
-    if (extent != kOneKey && !warning.hint.empty() && std::ranges::count(fan_out_.warnings, warning) == 0)
+    if (extent != kOneKey && !warning.hint.empty() &&
+        std::ranges::count(fan_out_.warnings, warning.hint, &FanOut::Warning::hint) == 0)
       fan_out_.warnings.push_back(warning);
   }
 
   void AddTrigger(const TriggerPlan& trigger) {
     const RelationPlan& changed = plan_.relations[trigger.relation];
     if (trigger.target == TriggerPlan::Target::kEverything)
-      Note(kWholeView, {fmt::format("a change to {} recomputes the whole view", changed.name), kNeedsEquality});
+      Note(kWholeView, {fmt::format("a change to {} recomputes the whole view", changed.name),
+                        fmt::format("no equality ties {} to the other tables", changed.name)});
     if (trigger.target != TriggerPlan::Target::kHop) return;
     const RelationPlan& found = plan_.relations[stage_.triggers[trigger.next].relation];
     const FanOut::Extent extent = ExtentOf(plan_, found, trigger.path);
     Note(extent, {fmt::format("a change to {} recomputes every row of {} that it joins", changed.name, found.name),
                   extent == kSiblings ? ""
-                                      : "only changes to the columns that the view reads count: " +
-                                            ColumnList(changed.columns, trigger.columns_read)});
+                                      : fmt::format("an update of {} does so only if it changes one of: {}",
+                                                    changed.name, ColumnList(changed.columns, trigger.columns_read))});
   }
 
   // `why` is that of an enclosing block.

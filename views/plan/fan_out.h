@@ -14,8 +14,6 @@ struct FanOut {
   struct Warning {
     std::string text;
     std::string hint;
-
-    friend bool operator==(const Warning&, const Warning&) = default;
   };
 
   Extent worst = Extent::kOneKey;

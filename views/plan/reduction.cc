@@ -36,6 +36,11 @@ uint32_t AddSummary(Plan& plan, Selection selection, Grouping grouping) {
   return static_cast<uint32_t>(plan.summaries.size() - 1);
 }
 
+bool JoinsSources(const Query& query, const ExprPtr& test) {
+  return std::ranges::any_of(
+      query.sources, [&](const Source& source) { return !WithoutConstants(LinksOf({test}, SlotsOf(source))).empty(); });
+}
+
 // Rewrites expressions to read the columns of a new source, and collects what those columns must hold.
 class Cut {
  public:
@@ -167,9 +172,13 @@ std::optional<Query> SplitAtStep(Query& query, Slot& next_slot) {
   above.where.clear();
   Slot slot = next_slot;
   Cut cut(own, slot);
+  const bool is_correlated = !FreeSlots(query).empty();
   for (const ExprPtr& test : query.where) {
     const SlotSet slots = FreeSlots(test);
-    if (Within(slots, own)) {
+    if (Within(slots, own) && is_correlated && IsLikelyToFail(test) && !JoinsSources(query, test)) {
+      // As a column, its error reaches only the outer rows that ask for this one.
+      cut.MoveBelow(above.where.emplace_back(test));
+    } else if (Within(slots, own)) {
       below.where.push_back(test);
     } else if (!Overlap(slots, own)) {
       above.where.push_back(test);

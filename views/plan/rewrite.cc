@@ -205,6 +205,18 @@ bool ReadsClock(const ExprPtr& expr) {
   return Any(expr, [](const Expr& node) { return node.kind == Expr::Kind::kNow; });
 }
 
+bool IsLikelyToFail(const ExprPtr& expr) {
+  return Any(expr, [](const Expr& node) {
+    if (node.kind != Expr::Kind::kCall) return false;
+    const std::string& name = node.function->name;
+    if (name == "/" || name == "%") return node.args[1]->kind != Expr::Kind::kConstant;
+    const auto is_text = [](const Type& type) {
+      return type.Is(TypeId::kText) || type.Is(TypeId::kVarchar) || type.Is(TypeId::kJsonb);
+    };
+    return name == "cast" && is_text(node.args[0]->type) && !is_text(node.type);
+  });
+}
+
 bool IsLocal(const ExprPtr& expr, const SlotSet& slots) {
   return !HasSubquery(expr) && !ReadsClock(expr) && Within(FreeSlots(expr), slots);
 }

@@ -44,6 +44,9 @@ bool Within(const SlotSet& inner, const SlotSet& outer);
 // These look at the expression alone, not into its subqueries.
 bool HasSubquery(const ExprPtr& expr);
 bool ReadsClock(const ExprPtr& expr);
+// Whether it divides, or parses text, as the expressions that fail on real data do. Only the reach of an error depends
+// on this guess.
+bool IsLikelyToFail(const ExprPtr& expr);
 // Whether a row of `slots` alone decides its value.
 bool IsLocal(const ExprPtr& expr, const SlotSet& slots);
 // Whether it is NULL when all of `slots` are.

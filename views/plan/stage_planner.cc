@@ -12,6 +12,8 @@ namespace viewkeeper {
 namespace {
 
 constexpr size_t kStagesMax = 5'000;
+// Trying each table as the start of a join takes time that grows with the cube of this.
+constexpr size_t kJoinedTablesMax = 100;
 // Each split of a left join may double the branches, so a view's further ones are recomputed in place.
 constexpr size_t kSplitsMax = 16;
 
@@ -130,6 +132,10 @@ StagePlanner::Anchor StagePlanner::BestAnchor(const Query& query) const {
 
 // Best first: the anchor from which each other source is found by its key is the finest.
 std::vector<StagePlanner::Anchor> StagePlanner::RankAnchors(const Query& query) const {
+  if (static_cast<size_t>(std::ranges::count_if(query.sources, CanAnchor)) > kJoinedTablesMax) {
+    Throw(MakeError(sqlstate::kLimitExceeded, "a query has inner joins of over {} tables", kJoinedTablesMax)
+              .WithHint("declare a part of it as a materialized view"));
+  }
   std::vector<Anchor> anchors;
   for (const Source& source : query.sources) {
     if (!CanAnchor(source)) continue;

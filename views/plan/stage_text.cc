@@ -27,6 +27,7 @@ std::string Clause(std::string_view word, const std::string& text) {
 
 // Longer expressions are cut short for reading.
 constexpr size_t kExpressionBytesMax = 100;
+constexpr size_t kNameBytesMax = 40;
 
 std::string Shortened(std::string text) {
   if (text.size() <= kExpressionBytesMax) return text;
@@ -72,7 +73,9 @@ class StageWriter {
   // For reading, a slot goes by what it holds.
   std::string Define(Slot slot, const std::string& value) {
     if (exact_) return Name(slot) + " = " + value;
-    if (slot != Step::kUnread) names_[slot] = value;
+    const size_t open = value.find('(');
+    const bool is_long_call = value.size() > kNameBytesMax && open != std::string::npos;
+    if (slot != Step::kUnread) names_[slot] = is_long_call ? value.substr(0, open) + "(...)" : value;
     return value;
   }
 

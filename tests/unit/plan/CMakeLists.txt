@@ -1,0 +1,1 @@
+viewkeeper_test(plan DEPS plan sql)
