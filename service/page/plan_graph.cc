@@ -45,7 +45,7 @@ class GraphBuilder {
       if (stage.output != id || stage.view != view_) continue;
       node.detail = stage.key.empty() ? "kept as a whole" : "kept for each key";
       if (stage.reads_clock) node.detail += ", with timers";
-      node.steps += DescribeStage(plan_, stage, plan_.views[view_].slot_names);
+      node.steps += DescribeStage(plan_, stage, Wording::kReadable);
       AddBlock(stage.block, node.inputs);
       for (const Block& subplan : stage.subplans) {
         Nodes subquery;
