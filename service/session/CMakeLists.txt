@@ -1,1 +1,10 @@
-viewkeeper_library(session DEPS engine)
+set(catalog_sql "")
+foreach(name functions tables information_schema)
+  file(READ catalog/${name}.sql part)
+  set(catalog_sql "${catalog_sql}${part}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS catalog/${name}.sql)
+endforeach()
+configure_file(catalog_sql.cc.in catalog_sql.cc @ONLY)
+
+viewkeeper_library(session DEPS engine USES select metrics absl::strings Threads::Threads)
+target_sources(session PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/catalog_sql.cc)

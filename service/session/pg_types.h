@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string_view>
 
 #include "views/value/type.h"
 
@@ -15,6 +17,18 @@ struct PgType {
   int16_t length = -1;  // -1 if it varies.
   int32_t modifier = -1;
 };
+
+// A built-in type of PostgreSQL.
+struct PgTypeInfo {
+  std::string_view name;
+  Oid oid = 0;
+  Oid array = 0;
+  int16_t length = -1;
+  char category = 'U';
+  TypeId held_as = TypeId::kUnsupported;  // The first with each is the type itself; the others are the catalog's.
+};
+
+std::span<const PgTypeInfo> PgTypes();
 
 // Enums and citext have no fixed OID in PostgreSQL, so they are presented as text, in the binary format too.
 PgType PgTypeOf(const Type& type);

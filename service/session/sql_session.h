@@ -110,7 +110,7 @@ class SqlSession {
  public:
   static constexpr size_t kSqlStackBytes = 8 << 20;
 
-  SqlSession(SqlService& service, std::string user, int32_t process_id);
+  SqlSession(SqlService& service, const std::string& user, int32_t process_id);
   ~SqlSession();
 
   // A parameter of the startup message other than user and database, or one `-c NAME=VALUE` of its `options`.

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "views/base/error.h"
+#include "views/sql/parser_stack.h"
 #include "views/sql/script.h"
 #include "views/sql/syntax.h"
 
@@ -47,8 +47,5 @@ struct Site {
   // Fails with "`what` is not supported".
   [[noreturn]] void Refuse(std::string_view what, std::string hint) const;
 };
-
-// Runs `body` to its end on a stack deep enough for any statement that SplitScript lets through.
-Status RunOnParserStack(const std::function<void()>& body);
 
 }  // namespace viewkeeper::sql
