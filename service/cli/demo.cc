@@ -7,6 +7,7 @@
 #include "service/cli/commands.h"
 #include "service/cli/common_settings.h"
 #include "service/cli/files.h"
+#include "service/cli/pg_settings.h"
 #include "service/cli/serve.h"
 #include "service/cli/stop_signal.h"
 #include "service/demo/demo_source.h"
@@ -29,6 +30,7 @@ Try these in another terminal:
   curl {0}/v1/views/carrier_load/rows
   curl {0}/v1/views
   curl {0}/metrics
+  psql {3} -c 'SELECT * FROM order_summary ORDER BY id DESC LIMIT 5'
 
 Ctrl-C stops it.
 
@@ -68,10 +70,14 @@ void Demo(const Invocation& invocation) {
                     MakeError(kUsageError, "the demo needs a new or empty folder, and {} is neither", folder)
                         .WithHint("name another, or give none for a temporary one"));
   }
+  if (!settings.IsGiven(setting::kPgListen)) settings.Set(setting::kPgListen, {"127.0.0.1:0"}, "", false);
   const DemoSource source;
+  std::string pg_url;
   const ServeOptions options{
       .kafka = {.brokers = source.brokers(), .topics = {std::string(EventWriter::kTopicPattern)}},
-      .on_listening = [&](const std::string& url) { Print(fmt::format(kWelcome, url, source.brokers(), folder)); }};
+      .on_listening =
+          [&](const std::string& url) { Print(fmt::format(kWelcome, url, source.brokers(), folder, pg_url)); },
+      .on_pg_listening = [&](const std::string& url) { pg_url = url; }};
   Serve(settings, Schema::Compile(DemoSchemaFiles(), {}).OrThrow(), options, stop);
 }
 
@@ -83,7 +89,7 @@ Command DemoCommand() {
           .examples =
               "  viewkeeper demo\n"
               "  viewkeeper demo --store sqlite --data /tmp/demo --listen 127.0.0.1:9000",
-          .settings = Join({AccessSettings(), {&setting::kStore, &setting::kData, &setting::kListen}}),
+          .settings = Join({AccessSettings(), PgSettings(), {&setting::kStore, &setting::kData, &setting::kListen}}),
           .is_service = true,
           .run = Demo};
 }

@@ -1,6 +1,7 @@
 #include "service/cli/access_settings.h"
 #include "service/cli/commands.h"
 #include "service/cli/common_settings.h"
+#include "service/cli/pg_settings.h"
 #include "service/cli/serve.h"
 #include "service/cli/stop_signal.h"
 #include "service/metrics/log.h"
@@ -17,7 +18,8 @@ void Run(const Invocation& invocation) {
   const ServeOptions options{
       .kafka = KafkaOptionsOf(settings),
       .until_caught_up = settings.Switch(kUntilCaughtUp),
-      .on_listening = [](const std::string& url) { Log(LogLevel::kInfo, "serving {}/v1/views", url); }};
+      .on_listening = [](const std::string& url) { Log(LogLevel::kInfo, "serving {}/v1/views", url); },
+      .on_pg_listening = [](const std::string& url) { Log(LogLevel::kInfo, "serving {}", url); }};
   Serve(settings, CompileSchema(settings), options, stop);
 }
 
@@ -26,12 +28,13 @@ void Run(const Invocation& invocation) {
 Command RunCommand() {
   return {
       .name = "run",
-      .summary = "Keep the views up to date from Kafka, and serve them over HTTP",
+      .summary = "Keep the views up to date from Kafka, and serve them over HTTP and SQL",
       .examples = R"(  viewkeeper run --schema schemas/logistics --data data --brokers localhost:9092 --topics '^shop\.'
   viewkeeper run --config schemas/logistics/viewkeeper.toml --store sqlite --until-caught-up
   VIEWKEEPER_KAFKA_SASL_PASSWORD=... viewkeeper run --kafka security.protocol=SASL_SSL \
       --kafka sasl.mechanism=PLAIN --kafka sasl.username=tracking)",
-      .settings = Join({EngineSettings(), KafkaSettings(), AccessSettings(), {&setting::kListen, &kUntilCaughtUp}}),
+      .settings = Join(
+          {EngineSettings(), KafkaSettings(), AccessSettings(), PgSettings(), {&setting::kListen, &kUntilCaughtUp}}),
       .is_service = true,
       .run = Run};
 }

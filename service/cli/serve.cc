@@ -4,6 +4,7 @@
 
 #include "service/cli/access_settings.h"
 #include "service/cli/common_settings.h"
+#include "service/cli/pg_settings.h"
 #include "service/cli/report.h"
 #include "service/http/server.h"
 #include "service/ingest/pipeline.h"
@@ -42,8 +43,13 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
   // A job that only catches up takes no port unless it is given one.
   const bool serves = !options.until_caught_up || settings.IsGiven(setting::kListen);
   const std::unique_ptr<HttpServer> server = serves ? Listen(settings, access) : nullptr;
+  const std::unique_ptr<PgServer> pg_server = ListenForPg(settings, access);
   engine = OpenEngine(settings, std::move(schema));
   const std::jthread sampler = StartSampler(*engine, monitor);
+  if (pg_server) {
+    pg_server->Start(*engine, monitor).OrThrow();
+    options.on_pg_listening(pg_server->url());
+  }
   if (server) {
     server->Start({.engine = *engine, .monitor = monitor});
     options.on_listening(server->url());

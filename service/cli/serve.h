@@ -14,6 +14,7 @@ struct ServeOptions {
   KafkaOptions kafka;
   bool until_caught_up = false;
   std::function<void(const std::string& url)> on_listening;
+  std::function<void(const std::string& url)> on_pg_listening;  // Called first.
 };
 
 // Keeps the views from Kafka and serves them until `stop` is set. Throws a Failure.

@@ -10,6 +10,7 @@ using std::chrono::seconds;
 
 constexpr char kTerminate = 'X';
 constexpr int kMessagesInTurnMax = 256;  // Then the thread's other clients have theirs.
+constexpr seconds kLoginTime{30};
 constexpr std::chrono::hours kRestTime{1};
 
 }  // namespace
@@ -37,8 +38,8 @@ Protocol::Step Connection::Turn(std::string_view input, std::string& output) {
 }
 
 Protocol::Step Connection::LogIn(std::string_view& input, std::string& output) {
-  const seconds left = ceil<seconds>(connected_at_ + site_.limits.login_time - site_.now());
-  if (left.count() <= 0) Throw("57014", "the login took more than {} s", site_.limits.login_time.count());
+  const seconds left = ceil<seconds>(connected_at_ + kLoginTime - site_.now());
+  if (left.count() <= 0) Throw("57014", "the login took more than {} s", kLoginTime.count());
   switch (login_.Advance(input, output)) {
     case Login::Outcome::kIncomplete:
       return {.patience = left};

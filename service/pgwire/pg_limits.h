@@ -6,12 +6,11 @@ namespace viewkeeper {
 
 // A connection that passes one of these is told so and closed.
 struct PgLimits {
-  int connections_max = 100;
-  std::chrono::seconds login_time{30};
+  int connections_max = 0;
   // For a client to go on with its transaction, or to take some of its result.
-  std::chrono::seconds idle_time{60};
+  std::chrono::seconds idle_time{};
   // However busy it is, since its snapshot keeps the store from reclaiming space.
-  std::chrono::seconds transaction_time{600};
+  std::chrono::seconds transaction_time{};
 };
 
 }  // namespace viewkeeper
