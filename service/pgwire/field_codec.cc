@@ -15,30 +15,18 @@ namespace {
 // record = count (4) | (OID (4) | field) for each
 
 constexpr Oid kCharOid = 18;
-constexpr Oid kInt8Oid = 20;
-
-// The arrays of catalog types, whose elements are held as some commoner type.
-constexpr std::pair<Oid, Oid> kCatalogElements[] = {
-    {1002, kCharOid}, {1003, 19}, {1028, 26}, {2210, 2205}, {2211, 2206}};
-
-Oid ElementOid(const Type& element, Oid array) {
-  const auto* found = std::ranges::find(kCatalogElements, array, &std::pair<Oid, Oid>::first);
-  return found == std::end(kCatalogElements) ? PgTypeOf(element).oid : found->second;
-}
-
-// An oid and its kin are unsigned, so it takes a bigint to hold their 4 bytes.
-bool IsObjectId(const Type& type, Oid oid) { return type.Is(TypeId::kInt8) && oid != kInt8Oid; }
+constexpr Oid kObjectIdOid = 26;  // Unsigned, so it takes a bigint to hold its 4 bytes.
 
 Value ParseBinaryScalar(const Type& type, Oid oid, std::string_view bytes, Arena& arena) {
-  if (IsObjectId(type, oid)) {
+  if (oid == kObjectIdOid) {
     return Value::Int(static_cast<uint32_t>(ParseBinary(Type::Of(TypeId::kInt4), bytes, arena).as_int()));
   }
   return ParseBinary(type, oid == kCharOid ? bytes.substr(0, bytes.find('\0')) : bytes, arena);
 }
 
-Value ParseBinaryArray(const Type& type, Oid oid, std::string_view bytes, Arena& arena) {
+Value ParseBinaryArray(const Type& type, std::string_view bytes, Arena& arena) {
   const Type element = type.Element();
-  const Oid element_oid = ElementOid(element, oid);
+  const Oid element_oid = PgTypeOf(element).oid;
   MessageReader reader(bytes);
   const int32_t dimensions = reader.Int32();
   reader.Int32();
@@ -61,9 +49,9 @@ Value ParseBinaryArray(const Type& type, Oid oid, std::string_view bytes, Arena&
   return MakeBytes(elements, arena);
 }
 
-void AppendBinaryArray(const Type& type, Oid oid, Value array, const Conventions& conventions, std::string& out) {
+void AppendBinaryArray(const Type& type, Value array, const Conventions& conventions, std::string& out) {
   const Type element = type.Element();
-  const Oid element_oid = ElementOid(element, oid);
+  const Oid element_oid = PgTypeOf(element).oid;
   const std::vector<Value> elements = ReadArray(array);
   AppendBigEndian<4>(elements.empty() ? 0 : 1, out);
   AppendBigEndian<4>(std::ranges::any_of(elements, &Value::is_null) ? 1 : 0, out);
@@ -90,7 +78,7 @@ void AppendBinaryRecord(const Type& type, Value record, const Conventions& conve
 Value ParseField(const Type& type, Oid oid, Format format, std::string_view bytes, const Conventions& conventions,
                  Arena& arena) {
   if (format == Format::kBinary) {
-    return type.is_array ? ParseBinaryArray(type, oid, bytes, arena) : ParseBinaryScalar(type, oid, bytes, arena);
+    return type.is_array ? ParseBinaryArray(type, bytes, arena) : ParseBinaryScalar(type, oid, bytes, arena);
   }
   CheckEncoding(bytes);
   return ParseText(type, bytes, conventions, arena);
@@ -101,9 +89,9 @@ void AppendField(const Type& type, Oid oid, Format format, Value value, const Co
   if (value.is_null()) return AppendBigEndian<kLengthBytes>(UINT32_MAX, out);
   AppendWithLength(false, out, [&] {
     if (format == Format::kText) return AppendText(type, value, conventions, out);
-    if (type.is_array) return AppendBinaryArray(type, oid, value, conventions, out);
+    if (type.is_array) return AppendBinaryArray(type, value, conventions, out);
     if (type.id == TypeId::kRecord) return AppendBinaryRecord(type, value, conventions, out);
-    if (IsObjectId(type, oid)) return AppendBigEndian<4>(value.as_int(), out);
+    if (oid == kObjectIdOid) return AppendBigEndian<4>(value.as_int(), out);
     if (oid == kCharOid && value.bytes().empty()) return out.push_back('\0');
     AppendBinary(type, value, out);
   });

@@ -91,11 +91,11 @@ TEST_F(FieldCodecTest, NumericsAgreeWhereverTheirPointFalls) {
 }
 
 TEST_F(FieldCodecTest, CatalogTypesAndRecordsAgree) {
-  ExpectAgreement(Type::Of(kInt8), 26, "4294967295");
-  ExpectAgreement(Type::Of(kInt8).ArrayOf(), 1028, "{1,4294967295}");
-  ExpectAgreement(Type::Of(kText), 18, "r");
-  ExpectAgreement(Type::Of(kText), 18, "");
-  ExpectAgreement(Type::Of(kText).ArrayOf(), 1003, "{a,b}");
+  ExpectAgreement(*TypeOfOid(26), 26, "4294967295");
+  ExpectAgreement(*TypeOfOid(1028), 1028, "{1,4294967295}");
+  ExpectAgreement(*TypeOfOid(18), 18, "r");
+  ExpectAgreement(*TypeOfOid(18), 18, "");
+  ExpectAgreement(*TypeOfOid(1003), 1003, "{a,b}");
   const TypeDetail members{.fields = {{"a", Type::Of(kInt4)}, {"b", Type::Of(kText)}}};
   const Type record{.id = kRecord, .detail = std::make_shared<TypeDetail>(members)};
   EXPECT_EQ(Write(record, 2249, MakeArray(std::array{Value::Int(7), Value()}, arena_)),
