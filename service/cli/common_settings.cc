@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "service/cli/feed_settings.h"
 #include "service/cli/files.h"
 #include "service/ingest/timekeeper.h"
 #include "views/store/open_store.h"
@@ -30,9 +31,13 @@ const Setting kTimeZone{
 const Setting kLocale{
     .name = "locale", .value_name = "LOCALE", .help = "The source database's locale", .default_value = "C.UTF-8"};
 
-const Setting kRetain{.name = "retain", .value_name = "TABLE=PREDICATE",
-  .help = "Keep only the rows for which the SQL predicate holds, and those that refer to them; may be repeated", .kind = kPairs};
-const Setting kClock{.name = "clock", .value_name = "TIME", .help = "Pin now() to this time, as in 2027-01-15T12:00:00Z"};
+const Setting kRetain{
+    .name = "retain",
+    .value_name = "TABLE=PREDICATE",
+    .help = "Keep only the rows for which the SQL predicate holds, and those that refer to them; may be repeated",
+    .kind = kPairs};
+const Setting kClock{
+    .name = "clock", .value_name = "TIME", .help = "Pin now() to this time, as in 2027-01-15T12:00:00Z"};
 
 const Setting kStore{.name = "store", .value_name = "KIND", .help = "rocksdb or sqlite", .default_value = "rocksdb"};
 const Setting kData{.name = "data", .value_name = "DIR", .help = "The folder that holds the views", .is_path = true};
@@ -87,22 +92,26 @@ Schema CompileSchema(const Settings& settings) {
   }
   const Result<Conventions> conventions = Conventions::Make(time_zone, settings.Text(setting::kLocale));
   if (!conventions.ok()) settings.Refuse(setting::kLocale, conventions.error());
-  SchemaOptions options{.conventions = *conventions,
-                              .keep_columns = settings.OptionalList(setting::kKeepColumns)};
-  for (const auto& [table, predicate] : settings.Pairs(setting::kRetain)) options.retain.push_back(fmt::format("{}={}", table, predicate));
+  SchemaOptions options{.conventions = *conventions, .keep_columns = settings.OptionalList(setting::kKeepColumns)};
+  for (const auto& [table, predicate] : settings.Pairs(setting::kRetain))
+    options.retain.push_back(fmt::format("{}={}", table, predicate));
   return Schema::Compile(ReadSchemaFiles(settings.List(setting::kSchema)).OrThrow(), options).OrThrow();
 }
 
 SettingList EngineSettings() {
-  return Join({SchemaSettings(), {&setting::kStore, &setting::kData, &setting::kMemory, &setting::kAssumeComplete, &setting::kClock}});
+  return Join({SchemaSettings(),
+               {&setting::kStore, &setting::kData, &setting::kMemory, &setting::kAssumeComplete, &setting::kClock},
+               FeedSettings()});
 }
 
 std::optional<int64_t> PinnedClockOf(const Settings& settings, const Conventions& conventions) {
   if (!settings.IsGiven(setting::kClock)) return std::nullopt;
   const Result<int64_t> time = Catch([&] {
     Arena arena;
-    const int64_t timestamp = ParseText(Type::Of(TypeId::kTimestampTz), settings.Text(setting::kClock), conventions, arena).as_int();
-    if (timestamp < -kMicros1970To2000 || timestamp > kClockMax) Throw(kUsageError, "the clock must lie between 1970 and 9999");
+    const int64_t timestamp =
+        ParseText(Type::Of(TypeId::kTimestampTz), settings.Text(setting::kClock), conventions, arena).as_int();
+    if (timestamp < -kMicros1970To2000 || timestamp > kClockMax)
+      Throw(kUsageError, "the clock must lie between 1970 and 9999");
     return timestamp + kMicros1970To2000;
   });
   if (!time.ok()) settings.Refuse(setting::kClock, Error(time.error()).WithHint("write it as in 2027-01-15T12:00:00Z"));
@@ -122,7 +131,9 @@ std::unique_ptr<Engine> OpenEngine(const Settings& settings, Schema schema) {
   constexpr std::array<std::string_view, 2> kStoreKinds = {"rocksdb", "sqlite"};
   const auto kind = static_cast<StoreKind>(settings.Choice(setting::kStore, kStoreKinds));
   const EngineOptions options{.budget = BudgetOf(settings),
-                              .assume_complete = settings.Switch(setting::kAssumeComplete), .clock_us = PinnedClockOf(settings, schema.catalog().conventions).value_or(WallClockUs())};
+                              .assume_complete = settings.Switch(setting::kAssumeComplete),
+                              .clock_us = PinnedClockOf(settings, schema.catalog().conventions).value_or(WallClockUs()),
+                              .feed = FeedOptionsOf(settings, schema)};
   const std::string folder = settings.Text(setting::kData);
   Result<std::unique_ptr<Engine>> engine =
       Engine::Open(std::move(schema), OpenStore(kind, folder, options.budget).OrThrow(), options);

@@ -1,5 +1,6 @@
 #include "service/cli/commands.h"
 #include "service/cli/common_settings.h"
+#include "service/cli/feed_settings.h"
 #include "service/cli/report.h"
 #include "service/cli/stop_signal.h"
 #include "service/ingest/capture_source.h"
@@ -17,7 +18,9 @@ void Replay(const Invocation& invocation) {
   const std::unique_ptr<Engine> engine = OpenEngine(settings, std::move(schema));
   CaptureSource source(invocation.arguments);
   Monitor monitor;
-  const IngestOptions options{.budget = BudgetOf(settings), .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions)};
+  const IngestOptions options{.budget = BudgetOf(settings),
+                              .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions),
+                              .merge = MergeOptionsOf(settings)};
   const RecordCounts counts = Ingest(source, *engine, monitor, options, stop).OrThrow();
   if (stop) LogText(LogLevel::kWarning, "stopped by a signal; the same command goes on from here");
   ReportApplied(counts, *engine->status());

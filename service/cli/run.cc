@@ -1,6 +1,7 @@
 #include "service/cli/access_settings.h"
 #include "service/cli/commands.h"
 #include "service/cli/common_settings.h"
+#include "service/cli/feed_settings.h"
 #include "service/cli/pg_settings.h"
 #include "service/cli/serve.h"
 #include "service/cli/stop_signal.h"
@@ -33,8 +34,11 @@ Command RunCommand() {
   viewkeeper run --config schemas/logistics/viewkeeper.toml --store sqlite --until-caught-up
   VIEWKEEPER_KAFKA_SASL_PASSWORD=... viewkeeper run --kafka security.protocol=SASL_SSL \
       --kafka sasl.mechanism=PLAIN --kafka sasl.username=tracking)",
-      .settings = Join(
-          {EngineSettings(), KafkaSettings(), AccessSettings(), PgSettings(), {&setting::kListen, &kUntilCaughtUp}}),
+      .settings = Join({EngineSettings(),
+                        KafkaSettings(),
+                        AccessSettings(),
+                        PgSettings(),
+                        {&setting::kListen, &kUntilCaughtUp, &setting::kPublish, &setting::kMergeWait}}),
       .is_service = true,
       .run = Run};
 }

@@ -4,6 +4,7 @@
 
 #include "service/cli/access_settings.h"
 #include "service/cli/common_settings.h"
+#include "service/cli/feed_settings.h"
 #include "service/cli/pg_settings.h"
 #include "service/cli/report.h"
 #include "service/http/server.h"
@@ -38,6 +39,8 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
                        .assume_complete = settings.Switch(setting::kAssumeComplete)},
                       monitor);
   if (!source.ok()) Throw(Error{std::string(kUsageError), source.error().message, source.error().hint});
+  const Publishers::Topics published = PublishedTopicsOf(settings, schema, options.kafka);
+  const MergeOptions merge = MergeOptionsOf(settings);
   // The store is opened last, so that a bad setting leaves no data folder, and closed after the server.
   std::unique_ptr<Engine> engine;
   // A job that only catches up takes no port unless it is given one.
@@ -58,8 +61,11 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
   const std::jthread lookout = options.until_caught_up ? std::jthread() : StartLookout(*engine, monitor, options.kafka);
   const IngestOptions ingest{.budget = options.kafka.budget,
                              .until_caught_up = options.until_caught_up,
-                             .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions)};
+                             .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions),
+                             .merge = merge};
+  Publishers publishers(*engine, published, options.kafka);
   const Result<RecordCounts> counts = Ingest(**source, *engine, monitor, ingest, stop);
+  if (counts.ok() && options.until_caught_up) publishers.Finish(stop).OrThrow();
   if (counts.ok()) return ReportApplied(*counts, *engine->status());
   if (options.until_caught_up) Throw(counts.error());
   Log(LogLevel::kError, "applying has stopped, and reads go on: {}", counts.error().ToString());

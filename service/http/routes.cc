@@ -1,3 +1,4 @@
+#include "service/http/changes.h"
 #include "service/http/openapi.h"
 #include "service/http/route.h"
 #include "service/http/rows.h"
@@ -30,6 +31,9 @@ HttpResponse Views(const Call& call) {
 constexpr Route kRoutes[] = {
     {"/v1/views/*/rows/**", Row, Route::kQuick},
     {"/v1/views/*/rows", Rows},
+    {"/v1/views/*/changes", Changes},
+    {"/v1/views/*/history/**", RowHistory},
+    {"/v1/views/*/history", RowHistory},
     {"/v1/views", Views},
     {"/v1/views/", Views},
     {"/v1/views/*/plan", ViewPlanGraph},

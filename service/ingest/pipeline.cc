@@ -46,6 +46,9 @@ class Writer {
   bool IsFarBehind() const { return milestone_.records_left.value_or(kFarBehindRecords) >= kFarBehindRecords; }
 
   Status Tick() {
+    has_writes_ |= engine_.SetWallClock(WallClockUs());
+    // A version that the clock makes must not show part of a transaction.
+    if (milestone_.splits_transaction) return {};
     const Result<bool> matters = timekeeper_.Tick();
     RETURN_IF_ERROR(matters);
     has_writes_ |= *matters;
@@ -134,7 +137,8 @@ Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monit
                             const std::atomic<bool>& stop) {
   const std::span<const TableLayout> tables = engine.schema().tables();
   ParcelQueue queue(tables, options.budget.decoded_queue_bytes());
-  ParcelReader reader(source, tables, *engine.status());
+  ParcelReader reader(source, tables, *engine.status(),
+                      engine.keeps_history() ? std::optional(options.merge) : std::nullopt);
   std::thread reading([&] { reader.Run(queue, monitor); });
   Result<RecordCounts> outcome = Writer(engine, monitor, options).Run(queue, stop);
   queue.Close();

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "service/ingest/merger.h"
 #include "service/ingest/record_source.h"
 #include "service/metrics/monitor.h"
 #include "views/base/memory_budget.h"
@@ -13,6 +14,7 @@ struct IngestOptions {
   MemoryBudget budget;
   bool until_caught_up = false;
   std::optional<int64_t> pinned_clock_us;  // From 1970.
+  MergeOptions merge;                      // Used if the engine keeps history.
 };
 
 // Applies the source's records until it ends, `stop` is set, or a fault comes. The calling thread is the engine's

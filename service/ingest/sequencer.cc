@@ -21,13 +21,13 @@ bool Sequencer::HasRead(const Record& record) {
   return record.offset != kNoOffset && record.offset < PartitionOf(record.topic, record.partition).progress.next_offset;
 }
 
-void Sequencer::NoteRecord(const Record& record, int64_t source_time_us, bool ends_snapshot) {
+void Sequencer::NoteRecord(const Record& record, int64_t source_time_us, bool ends_snapshot, uint64_t hash) {
   greatest_time_us_ = std::max(greatest_time_us_, source_time_us);
   snapshot_ended_in_round_ |= ends_snapshot;
   if (record.offset == kNoOffset) return;
   Partition& partition = PartitionOf(record.topic, record.partition);
   partition.read_to = partition.progress.next_offset = record.offset + 1;
-  partition.progress.last_record_hash = 0;
+  partition.progress.last_record_hash = hash;
   partition.progress.source_time_us = std::max(partition.progress.source_time_us, source_time_us);
   if (record.offset < partition.round_end) round_.source_time_us = std::max(round_.source_time_us, source_time_us);
   MarkMoved(partition);
@@ -52,6 +52,7 @@ void Sequencer::NoteReached(const OffsetReached& reached) {
 
 void Sequencer::NoteSurvey(const Survey& survey) {
   has_survey_ = true;
+  answered_ticket_ = survey.ticket;
   for (auto& [name, partition] : partitions_) partition.end = -1;
   for (const PartitionRange& range : survey.ranges) {
     if (Find(range.topic, range.partition) == nullptr) {
@@ -76,7 +77,12 @@ Milestone Sequencer::Cut(ChangeBatch& batch) {
     partition->has_moved = false;
   }
   moved_.clear();
-  if (input_ended_) return {.frontier_us = greatest_time_us_, .settles = true, .is_at_end = true, .has_heartbeats = has_heartbeats_, .records_left = 0};
+  if (input_ended_)
+    return {.frontier_us = greatest_time_us_,
+            .settles = true,
+            .is_at_end = true,
+            .has_heartbeats = has_heartbeats_,
+            .records_left = 0};
 
   Milestone milestone{.has_heartbeats = has_heartbeats_};
   if (round_.is_open && round_.has_ends) AdvanceRound(milestone);
@@ -108,9 +114,9 @@ void Sequencer::AdvanceRound(Milestone& milestone) {
 }
 
 void Sequencer::BeginRound() {
-  round_ = {.request = {.ticket = round_.request.ticket + 1, .is_urgent = snapshot_ended_in_round_},
+  round_ = {.request = {.ticket = ++last_ticket_, .is_urgent = snapshot_ended_in_round_},
             .source_time_us = greatest_time_us_};
-  snapshot_ended_in_round_ = false;
+  if (std::exchange(snapshot_ended_in_round_, false)) urgent_ticket_ = last_ticket_;
 }
 
 Sequencer::Partition& Sequencer::PartitionOf(std::string_view topic, int32_t partition) {

@@ -18,6 +18,7 @@ struct Milestone {
   bool settles = false;     // Engine::Settle() is due.
   bool is_at_end = false;   // Every partition has reached the end that the latest survey found.
   bool has_heartbeats = false;
+  bool splits_transaction = false;  // More of the batch's last source transaction is known to follow.
   // Offsets short of the partitions' last known ends. Absent before any end is known.
   std::optional<int64_t> records_left;
   int64_t read_us = 0;  // From Monitor::BatchRead().
@@ -38,12 +39,14 @@ class Sequencer {
   int64_t frontier_us() const { return frontier_us_; }
   // Whether the frontier waits for records that Kafka holds, or for its word that there are none.
   bool awaits_kafka() const { return round_.is_open; }
-  SurveyRequest survey_request() const { return round_.request; }
+  SurveyRequest survey_request() const { return {last_ticket_, urgent_ticket_ > answered_ticket_}; }
+  // Asks for an urgent survey outside the rounds, and returns its ticket.
+  uint64_t RequestSurvey() { return urgent_ticket_ = ++last_ticket_; }
 
   bool HasRead(const Record& record);
 
   // `source_time_us` is 0 if the record is no evidence of the stream's progress.
-  void NoteRecord(const Record& record, int64_t source_time_us, bool ends_snapshot);
+  void NoteRecord(const Record& record, int64_t source_time_us, bool ends_snapshot, uint64_t hash = 0);
   // Keeps the record's hash, if it is the last that was noted in its partition.
   void NoteHash(const Record& record);
   void NoteHeartbeat() { has_heartbeats_ = true; }
@@ -80,6 +83,9 @@ class Sequencer {
   Partition* latest_ = nullptr;  // Records come in long stretches from one partition.
   std::vector<Partition*> moved_;
   Round round_;
+  uint64_t last_ticket_ = 1;
+  uint64_t urgent_ticket_ = 1;
+  uint64_t answered_ticket_ = 0;
   int64_t greatest_time_us_ = 0;
   int64_t frontier_us_ = 0;
   bool snapshot_ended_in_round_ = false;

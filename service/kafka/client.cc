@@ -44,7 +44,19 @@ constexpr std::array kDefaultProperties = std::to_array<Property>({
 #endif
 });
 
+constexpr std::array kProducerProperties = std::to_array<Property>({
+    // Together these keep a partition's records in order through retries and outages.
+    {"enable.idempotence", "true"},
+    {"message.timeout.ms", "0"},
+    // As Java's producer does, so that the topic can be joined with others by key.
+    {"partitioner", "murmur2_random"},
+});
+
 constexpr int kSyslogError = 3;
+
+void OnDelivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* message, void* /*client*/) {
+  if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) *static_cast<rd_kafka_resp_err_t*>(message->_private) = message->err;
+}
 
 bool IsSecret(std::string_view property) {
   constexpr std::array kWords = {"password", "secret", "passphrase", "key.pem", "oauthbearer.config", "jaas"};
@@ -103,7 +115,7 @@ std::vector<PartitionRange> HeartbeatPartitions(const rd_kafka_metadata_t& metad
 KafkaClient::KafkaClient(KafkaOptions options) : options_(std::move(options)) {}
 KafkaClient::~KafkaClient() = default;
 
-Result<std::unique_ptr<KafkaClient>> KafkaClient::Make(const KafkaOptions& options) {
+Result<std::unique_ptr<KafkaClient>> KafkaClient::Make(const KafkaOptions& options, rd_kafka_type_t type) {
   std::unique_ptr<KafkaClient> client(new KafkaClient(options));
   for (const std::string& topic : options.topics) {
     if (!topic.starts_with('^')) continue;
@@ -114,9 +126,9 @@ Result<std::unique_ptr<KafkaClient>> KafkaClient::Make(const KafkaOptions& optio
     }
   }
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
-  RETURN_IF_ERROR(client->Configure(conf.get()));
+  RETURN_IF_ERROR(client->Configure(conf.get(), type));
   std::array<char, 512> why{};
-  client->handle_.reset(rd_kafka_new(RD_KAFKA_CONSUMER, conf.get(), why.data(), why.size()));
+  client->handle_.reset(rd_kafka_new(type, conf.get(), why.data(), why.size()));
   if (!client->handle_) {
     return MakeError(sqlstate::kBadParameter, "the Kafka settings do not work: {}", client->WithoutSecrets(why.data()))
         .WithHint("check the --kafka settings");
@@ -125,7 +137,7 @@ Result<std::unique_ptr<KafkaClient>> KafkaClient::Make(const KafkaOptions& optio
   return client;
 }
 
-Status KafkaClient::Configure(rd_kafka_conf_t* conf) {
+Status KafkaClient::Configure(rd_kafka_conf_t* conf, rd_kafka_type_t type) {
   const size_t queue_bytes = options_.budget.kafka_queue_bytes();
   RETURN_IF_ERROR(Set(conf, "bootstrap.servers", options_.brokers));
   RETURN_IF_ERROR(
@@ -140,6 +152,10 @@ Status KafkaClient::Configure(rd_kafka_conf_t* conf) {
   }
   for (const auto& [name, value] : kFixedProperties) {
     if (!value.empty()) RETURN_IF_ERROR(Set(conf, name, value));
+  }
+  if (type == RD_KAFKA_PRODUCER) {
+    for (const auto& [name, value] : kProducerProperties) RETURN_IF_ERROR(Set(conf, name, value));
+    rd_kafka_conf_set_dr_msg_cb(conf, OnDelivery);
   }
   rd_kafka_conf_set_opaque(conf, this);
   rd_kafka_conf_set_log_cb(conf, OnLog);

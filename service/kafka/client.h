@@ -32,13 +32,15 @@ using Owned = std::unique_ptr<T, Destroyer<kDestroy>>;
 inline size_t QueuedRecordsMax(const MemoryBudget& budget) { return budget.kafka_queue_bytes() / 512; }
 
 // A librdkafka consumer set up for exact reading, and its questions to the cluster. Safe to use from any thread.
+// Or a producer, each of whose messages has as its opaque an rd_kafka_resp_err_t that is set if it is refused.
 // A question that the brokers were too slow for fails with kTimedOut.
 class KafkaClient {
  public:
   static constexpr std::string_view kTimedOut = "57014";
 
   // Connects in the background. Fails only on a bad setting, with sqlstate::kBadParameter.
-  static Result<std::unique_ptr<KafkaClient>> Make(const KafkaOptions& options);
+  static Result<std::unique_ptr<KafkaClient>> Make(const KafkaOptions& options,
+                                                   rd_kafka_type_t type = RD_KAFKA_CONSUMER);
   ~KafkaClient();
 
   rd_kafka_t* handle() const { return handle_.get(); }
@@ -51,6 +53,7 @@ class KafkaClient {
   // their connector runs. Absent if there are none, or no answer.
   std::optional<int64_t> CountConnectorHeartbeats(std::chrono::milliseconds timeout);
 
+  bool Matches(std::string_view topic) const;
   // The topics given by name that `ranges` lacks.
   std::vector<std::string> MissingTopics(const std::vector<PartitionRange>& ranges) const;
 
@@ -62,8 +65,7 @@ class KafkaClient {
  private:
   explicit KafkaClient(KafkaOptions options);
 
-  Status Configure(rd_kafka_conf_t* conf);
-  bool Matches(std::string_view topic) const;
+  Status Configure(rd_kafka_conf_t* conf, rd_kafka_type_t type);
   Status UpdateOffsets(int64_t which, int64_t PartitionRange::*member, std::vector<PartitionRange>& ranges,
                        std::chrono::milliseconds timeout);
   Error Unanswered(rd_kafka_resp_err_t code, std::string_view subject);

@@ -44,14 +44,15 @@ StoredStatus Adopt(Store& store, const StoredCatalog& catalog, bool& is_new) {
 
 class Engine::Impl {
  public:
-  Impl(Schema schema, std::unique_ptr<Store> store, EngineOptions options)
+  Impl(Schema schema, std::unique_ptr<Store> store, const EngineOptions& options)
       : schema(std::move(schema)),
         store(std::move(store)),
         options(options),
         catalog(std::make_shared<const StoredCatalog>(StoredCatalog::Of(this->schema.plan()))),
         state(Adopt(*this->store, *catalog, is_new)),
         database(this->schema.plan(), *this->store, options.budget),
-        views(database, options.budget, state.counts, state.clock),
+        recorder(this->schema.plan(), *this->store, options.budget, options.feed),
+        views(database, options.budget, state.counts, state.clock, recorder),
         tables(database, views) {
     const Plan& plan = this->schema.plan();
     if (ViewMirror* mirror = this->store->mirror())
@@ -100,7 +101,9 @@ class Engine::Impl {
       state.changes_waiting = 0;
       for (const SourceLedger::Table& table : ledger.tables) state.changes_waiting += table.parked;
     }
-    const bool has_writes = ledger.dirty || database.cache().has_writes() || views.timers().has_writes();
+    if (recorder.Trim()) ++state.purges;
+    const bool has_writes = recorder.Finish(state.has_caught_up) || ledger.dirty || database.cache().has_writes() ||
+                            views.timers().has_writes();
     if (!has_writes && state.Packed() == committed_state) return;
     state.clock = views.now();
     committed_state = state.Packed();
@@ -110,6 +113,7 @@ class Engine::Impl {
     if (ViewMirror* mirror = store->mirror()) MirrorStatus(status.get(), *described, *mirror);
     database.cache().Commit();
     views.timers().NoteCommit();
+    recorder.NoteCommit();
     const std::lock_guard lock(status_mutex);
     status = std::move(described);
   }
@@ -133,6 +137,7 @@ class Engine::Impl {
   StoredStatus state;
   std::string committed_state;
   Database database;
+  ChangeRecorder recorder;
   ViewMaintainer views;
   TableMaintainer tables;
   std::optional<int64_t> purges_in_scrub;
@@ -141,7 +146,8 @@ class Engine::Impl {
   std::shared_ptr<const StoreStatus> status;
 };
 
-Result<std::unique_ptr<Engine>> Engine::Open(Schema schema, std::unique_ptr<Store> store, EngineOptions options) {
+Result<std::unique_ptr<Engine>> Engine::Open(Schema schema, std::unique_ptr<Store> store,
+                                             const EngineOptions& options) {
   return Catch([&] {
     return std::unique_ptr<Engine>(new Engine(std::make_unique<Impl>(std::move(schema), std::move(store), options)));
   });
@@ -161,7 +167,8 @@ Result<ApplyCounts> Engine::Apply(const ChangeBatch& batch) {
 }
 
 bool Engine::ShouldCommit() const {
-  return impl_->database.cache().IsFull() || impl_->views.workshop().IsNearlyCrowded();
+  return impl_->database.cache().IsFull() || impl_->views.workshop().IsNearlyCrowded() ||
+         impl_->recorder.ShouldCommit();
 }
 
 Status Engine::Settle() {
@@ -175,7 +182,9 @@ bool Engine::AwaitsPurging() const { return impl_->views.retainer().has_rows_to_
 Status Engine::Purge() {
   return impl_->Guarded([&] {
     impl_->views.CatchUp();
-    if (impl_->views.retainer().Purge()) ++impl_->state.purges;
+    if (!impl_->views.retainer().Purge()) return;
+    ++impl_->state.purges;
+    impl_->recorder.NotePurge();
   });
 }
 
@@ -197,6 +206,12 @@ std::optional<int64_t> Engine::next_timer_us() const {
   const int64_t due = impl_->views.timers().next_due();
   return due == kNever ? std::nullopt : std::optional(due + kMicros1970To2000);
 }
+
+bool Engine::SetWallClock(int64_t time_us) { return impl_->recorder.SetWallClock(time_us); }
+
+bool Engine::keeps_history() const { return impl_->recorder.keeps_history(); }
+
+FeedExchange& Engine::feed_exchange() const { return impl_->recorder.exchange(); }
 
 Status Engine::Commit() {
   return impl_->Guarded([&] { impl_->Commit(); });

@@ -10,15 +10,19 @@
 #include "views/engine/store_status.h"
 #include "views/engine/view_reader.h"
 #include "views/maintain/change.h"
+#include "views/maintain/feed_options.h"
 #include "views/maintain/source_snapshot.h"
 #include "views/store/store.h"
 
 namespace viewkeeper {
 
+class FeedExchange;
+
 struct EngineOptions {
   MemoryBudget budget;
   bool assume_complete = false;
   int64_t clock_us = 0;  // From 1970: what a new store's view clock starts at.
+  FeedOptions feed;
 };
 
 // Keeps a schema's views in a store. It has no threads and no clock. One thread writes; Read(), status() and
@@ -26,7 +30,8 @@ struct EngineOptions {
 class Engine {
  public:
   // Refuses, with the reason, a store that was made for another schema or by a newer format.
-  static Result<std::unique_ptr<Engine>> Open(Schema schema, std::unique_ptr<Store> store, EngineOptions options);
+  static Result<std::unique_ptr<Engine>> Open(Schema schema, std::unique_ptr<Store> store,
+                                              const EngineOptions& options);
   ~Engine();  // Abandons what is not committed. Requires: no ViewReader from Read() is alive.
 
   // Adds changes to the open transaction, in any order across partitions. The batch may be reused afterwards.
@@ -56,6 +61,12 @@ class Engine {
   int64_t clock_us() const;
   // When the clock alone may next change something.
   std::optional<int64_t> next_timer_us() const;
+
+  // Gives the time, in µs from 1970, by which the feed and history age. Says whether they now need a commit.
+  bool SetWallClock(int64_t time_us);
+  // If so, changes must come in the source's commit order for each transaction to leave its own versions.
+  bool keeps_history() const;
+  FeedExchange& feed_exchange() const;  // For any thread.
 
   // Brings the views up to date and publishes rows, views, indexes and offsets together. Writes nothing if nothing
   // changed.

@@ -87,6 +87,8 @@ class ViewReader {
   ViewScan OpenScan(size_t view);
 
  private:
+  friend class FeedReader;
+
   std::unique_ptr<StoreReader> store_;
   std::shared_ptr<const StoredCatalog> catalog_;
 };

@@ -120,6 +120,13 @@ void ViewScan::Validate(const RowRequest& request) const {
   if (!request.after.empty()) Resume(request.after, path);
 }
 
+void ViewScan::GetStored(std::string_view view_key, ViewReader::RowVisitor visit, ErrorVisitor visit_error) {
+  store_key_ = SpaceKey(place_.rows, view_key);
+  if (!store_.Get(store_key_, stored_).OrThrow() || TagOf(stored_) == ValueTag::kPart) return;
+  VisitGroup(
+      store_key_, stored_, {}, [&](RowView row) { return visit(row), true; }, visit_error);
+}
+
 RowPage ViewScan::List(const RowRequest& request, ViewReader::RowVisitor visit, ErrorVisitor visit_error) {
   ReadPath path = ChooseReadPath(view_, place_, request);
   const Bookmark start = request.after.empty() ? Bookmark() : Resume(request.after, path);

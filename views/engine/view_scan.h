@@ -24,6 +24,9 @@ class ViewScan {
   // Throws the key's error, if it has one.
   bool Get(RowView key, ViewReader::RowVisitor visit);
 
+  // By the key's stored bytes, which need not be those of any key of this view.
+  void GetStored(std::string_view view_key, ViewReader::RowVisitor visit, ErrorVisitor visit_error);
+
   void Validate(const RowRequest& request) const;
   RowPage List(const RowRequest& request, ViewReader::RowVisitor visit, ErrorVisitor visit_error);
 

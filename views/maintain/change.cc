@@ -48,6 +48,11 @@ void ChangeBatch::Add(const ChangeHeader& header, uint32_t table, RowView row) {
   change.row = bytes.substr(key_size + group_size);
 }
 
+void ChangeBatch::AddEncoded(Change change) {
+  for (std::string_view* bytes : {&change.key, &change.group, &change.row}) *bytes = arena_.Copy(*bytes);
+  changes_.push_back(change);
+}
+
 void ChangeBatch::AddPassedOver(const ChangeHeader& header) { changes_.push_back({.header = header}); }
 
 void ChangeBatch::SetProgress(const PartitionProgress& progress) {

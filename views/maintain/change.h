@@ -85,6 +85,9 @@ class ChangeBatch {
   // a truncate takes an empty row. An update that changes the key is added as a delete and an insert.
   void Add(const ChangeHeader& header, uint32_t table, RowView row);
 
+  // A change of another batch, with an origin of this one. Its bytes are copied.
+  void AddEncoded(Change change);
+
   // An event of a table that no view reads. It may still end a snapshot, or show of what kind one is.
   void AddPassedOver(const ChangeHeader& header);
 

@@ -15,6 +15,7 @@ enum class Meta : char {
   kSchemaText = 't',
   kSources = 'l',
   kStatus = 's',
+  kFeed = 'e',
 };
 
 inline std::string MetaKey(Meta record) { return SpaceKey(kMetaSpace, std::string(1, static_cast<char>(record))); }

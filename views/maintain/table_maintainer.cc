@@ -14,6 +14,11 @@ constexpr int64_t kRepeatHorizonUs = 7 * kMicrosPerDay;
 constexpr int64_t kTidyEveryUs = kMicrosPerDay;
 constexpr size_t kTidyPagesAtOnce = 32;
 
+VersionCause CauseOf(const SourcePosition& position, bool is_snapshot) {
+  return {is_snapshot ? VersionCause::Kind::kSnapshot : VersionCause::Kind::kTransaction, position.time_us,
+          position.transaction};
+}
+
 }  // namespace
 
 TableMaintainer::TableMaintainer(Database& database, ViewMaintainer& views)
@@ -36,6 +41,7 @@ ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch) {
     const ChangeHeader& header = change.header;
     const Stamp stamp = loading_ ? ledger_.AdmitLoaded(change) : ledger_.Admit(change, origins_[header.origin]);
     if (change.table == ChangeBatch::kNoTable) continue;
+    views_.Attribute(CauseOf(header.position, stamp.is_snapshot()));
     const bool applied =
         header.op == ChangeHeader::Op::kTruncate
             ? Truncate(change.table, header.table_part, stamp)
@@ -79,6 +85,7 @@ void TableMaintainer::Settle() {
     snapshot.settled = snapshot.finished && ledger_.IsStartUp(id);
     if (snapshot.settled) snapshots.push_back(id);
   }
+  if (!snapshots.empty()) views_.Attribute(CauseOf(ledger_.snapshot(snapshots.back()).position, true));
   for (uint32_t table = 0; table < ledger_.tables.size(); ++table) SettleTable(table, snapshots);
 }
 

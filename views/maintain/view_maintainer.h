@@ -12,7 +12,8 @@ namespace viewkeeper {
 class ViewMaintainer {
  public:
   // `counts` has an entry for each view. `now` is the view clock as last committed, a timestamptz.
-  ViewMaintainer(Database& database, const MemoryBudget& budget, std::vector<ViewCounts>& counts, int64_t now);
+  ViewMaintainer(Database& database, const MemoryBudget& budget, std::vector<ViewCounts>& counts, int64_t now,
+                 ChangeRecorder& recorder);
 
   // For a new store, in which even empty tables give some views a row.
   void TouchEverything();
@@ -28,6 +29,13 @@ class ViewMaintainer {
     workshop_.database.cache().Relieve();
   }
 
+  // Where history is kept, what follows belongs to `cause`, and the views first catch up with what came before.
+  void Attribute(const VersionCause& cause) {
+    if (!recorder_.keeps_history() || cause.IsSameAs(recorder_.cause())) return;
+    CatchUp();
+    recorder_.SetCause(cause);
+  }
+
   Retainer& retainer() { return retainer_; }
   Timers& timers() { return timers_; }
   const Timers& timers() const { return timers_; }
@@ -36,6 +44,7 @@ class ViewMaintainer {
  private:
   void RunFrom(size_t first_stage);
 
+  ChangeRecorder& recorder_;
   Timers timers_;
   Workshop workshop_;
   Retainer retainer_;

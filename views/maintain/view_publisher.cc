@@ -14,12 +14,13 @@ void ViewPublisher::Shown::Set(size_t rows, std::string_view first_entry) {
   if (!has_row) values.clear();
 }
 
-ViewPublisher::ViewPublisher(Database& database, uint32_t view, ViewCounts& counts)
+ViewPublisher::ViewPublisher(Database& database, uint32_t view, ViewCounts& counts, ChangeRecorder& recorder)
     : database_(database),
       id_(view),
       planned_(database.plan().views[view]),
       view_(database.plan().ViewOf(planned_)),
       counts_(counts),
+      recorder_(recorder),
       store_(database.cache().store()),
       rows_(database.cache().Space(planned_.rows)),
       storage_key_(StorageKey(planned_.key, view_.columns.size())) {
@@ -77,6 +78,7 @@ void ViewPublisher::CountKeyless(const RowImage& row, bool adding) {
   const bool was_empty = group.empty();
   bag_.CountByContent(rows_, group, {}, row.bytes, adding);
   counts_.rows += adding ? 1 : -1;
+  if (recorder_.Records(id_)) recorder_.Count(id_, row.values, adding);
   const RowView before = adding ? RowView() : row.values;
   const RowView after = adding ? row.values : RowView();
   if (was_empty != group.empty()) UpdateIndexes(key, before, after);
@@ -110,6 +112,7 @@ void ViewPublisher::Publish(std::string_view key) {
     const std::string listed = SpaceKey(planned_.errors, key);
     (after_.is_error ? store_.Put(listed, {}) : store_.Delete(listed)).OrThrow();
   }
+  if (recorder_.Records(id_)) recorder_.Replace(id_, key, before_.values, after_.values, after_.is_error);
   if (!before_.has_row && !after_.has_row) return;
   UpdateIndexes(key, before_.values, after_.values);
   if (ViewMirror* mirror = store_.mirror()) mirror->Replace(id_, before_.values, after_.values).OrThrow();

@@ -3,16 +3,18 @@
 #include <string>
 #include <vector>
 
+#include "views/maintain/change_recorder.h"
 #include "views/maintain/view_format.h"
 #include "views/table/bag.h"
 #include "views/table/database.h"
 
 namespace viewkeeper {
 
-// Keeps what readers see of one view in step with its last stage: rows by key, indexes, errors, and the store's mirror.
+// Keeps what readers see of one view in step with its last stage: rows by key, indexes, errors, the store's mirror
+// and the record of its changes.
 class ViewPublisher : public RowListener {
  public:
-  ViewPublisher(Database& database, uint32_t view, ViewCounts& counts);
+  ViewPublisher(Database& database, uint32_t view, ViewCounts& counts, ChangeRecorder& recorder);
 
   // Whether the stage's groups are the view's, so that the stage calls OnReplace() and nothing is stored twice.
   bool shares_groups() const { return planned_.rows == database_.plan().relations[planned_.relation].space; }
@@ -46,6 +48,7 @@ class ViewPublisher : public RowListener {
   const ViewPlan& planned_;
   const View& view_;
   ViewCounts& counts_;
+  ChangeRecorder& recorder_;
   Store& store_;
   GroupSpace& rows_;
   std::vector<uint32_t> storage_key_;

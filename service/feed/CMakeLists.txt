@@ -1,0 +1,1 @@
+viewkeeper_library(feed DEPS engine kafka USES absl::strings Threads::Threads)
