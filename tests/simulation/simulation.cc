@@ -121,9 +121,13 @@ void Simulation::Commit() {
     }
   }
   world_.Count("change waiting for a value", replica_.engine().status()->changes_waiting > 0);
-  world_.Count("large group", std::ranges::count_if(committed_[kItems], [](const auto& item) {
-                                return item.second.parent == 1 && item.second.note.value_or("").size() > 60;
-                              }) > 40);
+  const bool items_lie_together =
+      std::ranges::any_of(replica_.engine().schema().tables(),
+                          [](const TableLayout& table) { return table.name == "items" && table.group != table.key; });
+  world_.Count("large group", items_lie_together && std::ranges::count_if(committed_[kItems], [](const auto& item) {
+                                                      return item.second.parent == 1 &&
+                                                             item.second.note.value_or("").size() > 60;
+                                                    }) > 40);
   CheckViews(committed_);
   CheckIndex();
 }

@@ -21,12 +21,14 @@ std::optional<uint64_t> FromEnvironment(const char* name) {
 }
 
 Counters RunSeeds(std::optional<StoreKind> store) {
-  const Schema schema = Schema::Compile({{"simulation.sql", SchemaText()}}, {}).OrThrow();
+  const std::array schemas = {Schema::Compile({{"simulation.sql", SchemaText(false)}}, {}).OrThrow(),
+                              Schema::Compile({{"simulation.sql", SchemaText(true)}}, {}).OrThrow()};
   const std::optional<uint64_t> only = FromEnvironment("VIEWKEEPER_SEED");
   const uint64_t seeds = FromEnvironment("VIEWKEEPER_SEEDS").value_or(kSeeds) / (store ? kSeedsForEachOnDisk : 1);
   Counters counters;
   for (uint64_t seed = only.value_or(1); seed <= only.value_or(seeds); ++seed) {
-    const Status status = Catch([&] { Simulation(schema, store, seed, counters, only.has_value()).Run(kEvents); });
+    const Status status =
+        Catch([&] { Simulation(schemas[seed % 2], store, seed, counters, only.has_value()).Run(kEvents); });
     EXPECT_TRUE(status.ok()) << "VIEWKEEPER_SEED=" << seed << ": " << status.error().ToString();
   }
   return only ? Counters() : counters;

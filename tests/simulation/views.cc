@@ -21,6 +21,11 @@ CREATE MATERIALIZED VIEW order_totals AS
 CREATE UNIQUE INDEX ON order_totals (id);
 CREATE INDEX ON order_totals (total DESC);
 
+CREATE MATERIALIZED VIEW order_sums AS
+  SELECT o.id, s.* FROM orders o,
+    LATERAL (SELECT count(*) AS items, sum(amount) AS total, min(amount) AS least, max(amount) AS most,
+                    count(DISTINCT tag) AS tags FROM items WHERE order_id = o.id) s;
+
 CREATE MATERIALIZED VIEW tag_totals AS
   SELECT o.tag, count(*) AS items, sum(i.amount) AS total, min(i.amount) AS least, max(i.amount) AS most,
          count(DISTINCT i.tag) AS tags
@@ -117,7 +122,7 @@ void AddItemViews(const Tables& tables, std::map<std::string, Lines>& views) {
 
 }  // namespace
 
-std::string SchemaText() {
+std::string SchemaText(bool orders_own_items) {
   std::string text;
   for (size_t table = 0; table < kTableCount; ++table) {
     text += fmt::format(
@@ -125,6 +130,7 @@ std::string SchemaText() {
         "CREATE MATERIALIZED VIEW all_{0} AS SELECT * FROM {0};\n",
         kTableNames[table], kParentColumns[table]);
   }
+  if (orders_own_items) text += "ALTER TABLE items ADD FOREIGN KEY (order_id) REFERENCES orders ON DELETE CASCADE;\n";
   return text.append(kViews);
 }
 
@@ -140,6 +146,7 @@ std::map<std::string, Lines> Recompute(const Tables& tables) {
     const Row* customer = Find(tables[kCustomers], order.parent);
     views["order_totals"].push_back(fmt::format("{}|{}|{}", id, customer != nullptr ? Text(customer->tag) : "NULL",
                                                 Totals(Children(tables[kItems], id))));
+    views["order_sums"].push_back(fmt::format("{}|{}", id, Totals(Children(tables[kItems], id))));
     if (order.tag != "c") views["documents"].push_back(fmt::format("{}|{}", id, Document(tables, id)));
     views["tags"].push_back(Text(order.tag));
   }
