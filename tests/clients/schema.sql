@@ -2,7 +2,7 @@ CREATE TYPE size AS ENUM ('small', 'large');
 CREATE TABLE orders (id integer PRIMARY KEY, client text, status text NOT NULL, parcels integer NOT NULL);
 
 CREATE MATERIALIZED VIEW order_list AS SELECT id, client, status FROM orders;
-CREATE UNIQUE INDEX order_list_key ON order_list (id);
+CREATE UNIQUE INDEX ON order_list (id);
 CREATE INDEX order_list_status ON order_list (status);
 
 CREATE MATERIALIZED VIEW order_details AS
@@ -21,4 +21,4 @@ SELECT id::bigint AS id,
        ARRAY[id, NULL, parcels] AS codes,
        jsonb_build_object('status', status) AS document
 FROM orders;
-CREATE UNIQUE INDEX order_details_key ON order_details (id);
+CREATE UNIQUE INDEX ON order_details (id);

@@ -34,8 +34,8 @@ def test_jdbc(service, jdbc):
         "schemas: [public]",
         "views: [order_details, order_list]",
         "columns: [id int4, client text, status text]",
-        "indexes: [order_list_key id, order_list_status status]",
-        "primary keys: []",
+        "indexes: [order_list_pkey id, order_list_status status]",
+        "primary keys: [id]",
     ]
 
 

@@ -33,7 +33,7 @@ def test_describing_a_view(service):
         "client|text|||",
         "status|text|||",
         "Indexes:",
-        '    "order_list_key" UNIQUE, btree (id)',
+        '    "order_list_pkey" PRIMARY KEY, btree (id)',
         '    "order_list_status" btree (status)',
     ]
     assert "total|numeric(10,2)|" in service.psql(r"\d+ order_details").stdout

@@ -18,7 +18,8 @@ def test_inspection(engine):
     assert sorted(inspector.get_materialized_view_names()) == ["order_details", "order_list"]
     assert inspector.has_table("order_list") and not inspector.has_table("nothing")
     indexes = [(index["name"], index["column_names"], index["unique"]) for index in inspector.get_indexes("order_list")]
-    assert indexes == [("order_list_key", ["id"], True), ("order_list_status", ["status"], False)]
+    assert indexes == [("order_list_status", ["status"], False)]
+    assert inspector.get_pk_constraint("order_list")["constrained_columns"] == ["id"]
 
 
 def test_a_reflected_view_can_be_queried(engine):
