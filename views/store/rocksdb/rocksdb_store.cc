@@ -3,6 +3,7 @@
 #include <future>
 #include <mutex>
 
+#include "views/store/read_cache.h"
 #include "views/store/reserved_keys.h"
 #include "views/store/rocksdb/database.h"
 #include "views/store/rocksdb/undo_log.h"
@@ -11,9 +12,11 @@
 namespace viewkeeper {
 namespace {
 
+constexpr size_t kReadCacheShare = 16;
+
 std::string PathIn(const std::string& folder) { return folder + "/" + std::string(kRocksDbFolderName); }
 
-class RocksReader final : public StoreReader {
+class RocksReader : public StoreReader {
  public:
   RocksReader(const RocksDatabase& database, RocksDatabase::Snapshot snapshot)
       : database_(database), snapshot_(std::move(snapshot)) {}
@@ -31,6 +34,25 @@ class RocksReader final : public StoreReader {
   RocksDatabase::Snapshot snapshot_;
 };
 
+// A read by key costs RocksDB several microseconds even from its own cache, which is most of a client's request.
+class CachedReader final : public RocksReader {
+ public:
+  CachedReader(const RocksDatabase& database, RocksDatabase::Snapshot snapshot, ReadCache& cache,
+               ReadCache::Commit commit)
+      : RocksReader(database, std::move(snapshot)), cache_(cache), commit_(commit) {}
+
+  Result<bool> Get(std::string_view key, std::string& value) override {
+    if (const std::optional<bool> exists = cache_.Find(key, commit_, value)) return *exists;
+    Result<bool> exists = RocksReader::Get(key, value);
+    if (exists.ok()) cache_.Keep(key, commit_, *exists ? std::optional<std::string_view>(value) : std::nullopt);
+    return exists;
+  }
+
+ private:
+  ReadCache& cache_;
+  ReadCache::Commit commit_;
+};
+
 // A transaction that fits one piece is one synced write. Any other goes through the undo log, while readers stay on
 // the snapshot of the last commit.
 class RocksStore final : public Store {
@@ -42,6 +64,7 @@ class RocksStore final : public Store {
         undo_(*database_, piece_bytes_ / 4),
         piece_(piece_bytes_),
         writer_view_(*database_, nullptr),
+        read_cache_(budget.total_bytes / kReadCacheShare),
         committed_(database_->TakeSnapshot()) {}
 
   ~RocksStore() override { closing_ = true; }
@@ -51,6 +74,7 @@ class RocksStore final : public Store {
     return latch_.Run([&] {
       if (piece_.bytes() + key.size() + value.size() > piece_bytes_) WritePiece();
       piece_.Put(key, value);
+      read_cache_.NoteWrite(key, commits_ + 1);
     });
   }
 
@@ -59,6 +83,7 @@ class RocksStore final : public Store {
     return latch_.Run([&] {
       if (piece_.bytes() + key.size() > piece_bytes_) WritePiece();
       piece_.Delete(key);
+      read_cache_.NoteWrite(key, commits_ + 1);
     });
   }
 
@@ -76,6 +101,7 @@ class RocksStore final : public Store {
       RocksDatabase::Snapshot snapshot = database_->TakeSnapshot();
       const std::lock_guard lock(mutex_);
       committed_.swap(snapshot);
+      ++commits_;
     });
   }
 
@@ -83,7 +109,7 @@ class RocksStore final : public Store {
 
   Result<std::unique_ptr<StoreReader>> Snapshot() override {
     const std::lock_guard lock(mutex_);
-    return std::unique_ptr<StoreReader>(std::make_unique<RocksReader>(*database_, committed_));
+    return std::unique_ptr<StoreReader>(std::make_unique<CachedReader>(*database_, committed_, read_cache_, commits_));
   }
 
   Result<bool> Scrub(bool wait) override {
@@ -109,9 +135,11 @@ class RocksStore final : public Store {
   RocksBatch piece_;
   RocksReader writer_view_;
   WriteLatch latch_;
+  ReadCache read_cache_;
 
-  std::mutex mutex_;  // Held to change committed_, and by other threads to read it.
+  std::mutex mutex_;  // Held to change these two, and by other threads to read them.
   RocksDatabase::Snapshot committed_;
+  ReadCache::Commit commits_ = 0;
 
   std::atomic<bool> closing_ = false;
   std::future<Status> scrub_;  // Last, so that it is waited for first.

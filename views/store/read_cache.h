@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace viewkeeper {
+
+// Remembers what snapshots have read by key, across commits. It never gives a snapshot what the store would not.
+//
+// The writer takes no lock and removes nothing. It only stamps a slot, chosen by the key's hash, with the number of its
+// transaction. A value that was read at commit A serves a snapshot of commit B if the slot's stamp is later than
+// neither, for then no write lies between the two. The oldest entries make room for new ones.
+class ReadCache {
+ public:
+  using Commit = uint64_t;  // Counts from 0, which is the store as it was opened.
+
+  explicit ReadCache(size_t bytes);
+
+  // Requires: called for every write, before any snapshot of `commit` is taken. Writer thread only.
+  void NoteWrite(std::string_view key, Commit commit);
+
+  // Absent if the store must be asked. Otherwise says whether the key exists; if so, replaces `value`.
+  std::optional<bool> Find(std::string_view key, Commit commit, std::string& value);
+
+  // `value` is absent if the key does not exist.
+  void Keep(std::string_view key, Commit commit, std::optional<std::string_view> value);
+
+ private:
+  static constexpr size_t kShards = 16;
+
+  // Where entries start, counted in all the bytes ever added to the ring, each above 16 bits of its key's hash.
+  using Set = std::array<uint64_t, 4>;
+
+  struct alignas(64) Shard {
+    std::mutex mutex;
+    std::unique_ptr<char[]> ring;  // Like `sets`, it is made on first use.
+    std::vector<Set> sets;
+    uint64_t end = 0;
+  };
+
+  std::atomic<Commit>& StampOf(uint64_t hash) { return stamps_[(hash >> 20) & (stamps_.size() - 1)]; }
+  Shard& ShardOf(uint64_t hash) { return shards_[(hash >> 16) % kShards]; }
+  static Set& SetOf(Shard& shard, uint64_t hash) { return shard.sets[(hash >> 40) & (shard.sets.size() - 1)]; }
+
+  const size_t ring_bytes_;
+  std::vector<std::atomic<Commit>> stamps_;
+  std::array<Shard, kShards> shards_;
+};
+
+}  // namespace viewkeeper
