@@ -1,6 +1,7 @@
 #include "service/access/listener.h"
 
 #include <openssl/ssl.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -182,6 +183,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::array<char, kReadBytes> arrived_{};
 };
 
+// With the usual 1,024, clients could take the descriptors that the store needs.
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 class AsioListener : public Listener {
  public:
   // Throws Boost's system_error.
@@ -280,6 +289,7 @@ Result<std::unique_ptr<Listener>> Listener::Open(ListenerOptions options) {
     return MakeError(sqlstate::kBadParameter, "\"{}\" is not HOST:PORT", address)
         .WithHint("write 127.0.0.1:PORT for this machine alone, or 0.0.0.0:PORT for every host that can reach it");
   }
+  RaiseDescriptorLimit();
   try {
     asio::io_context context;
     const tcp::endpoint endpoint = *tcp::resolver(context).resolve(host, port, tcp::resolver::numeric_service).begin();

@@ -7,7 +7,7 @@
 // What a client can make the server do. docs/security.md gives the same numbers.
 namespace viewkeeper {
 
-inline constexpr int kHttpConnectionsMax = 512;    // Leaves the rest half of the usual 1,024 descriptors.
+inline constexpr int kHttpConnectionsMax = 512;
 inline constexpr size_t kHeadBytesMax = 64 << 10;  // The URL and the headers.
 inline constexpr size_t kHeadersMax = 100;
 inline constexpr std::chrono::seconds kRequestArrivalTime{60};

@@ -29,6 +29,7 @@ constexpr CommonParameter kCommonParameters[] = {
     {"and", "query", "string", "Conditions that must all hold"},
     {"max_staleness", "query", "string", "Answer 503 if the views may be staler than this, as in 500ms"},
     {"If-None-Match", "header", "string", "Answer 304 if the response still has this ETag"},
+    {"from", "query", "string", "Where the feed starts: snapshot, now, or the id of an event"},
     {"Last-Event-ID", "header", "string", "Resume after this event"},
 };
 
@@ -163,6 +164,8 @@ class Description {
     RowContent("application/json", id, true);
     RowContent("application/x-ndjson", id, false);
     EndGet();
+    BeginGet(base + "/changes", "follow_" + id, "Changes of " + view.name, {"from", "Last-Event-ID"});
+    EndGetWithAny("text/event-stream");
     if (!view.key || view.key->empty()) return;
 
     std::string key_path;
@@ -173,6 +176,11 @@ class Description {
     BeginResponses({kFreshnessHeader, "ETag"});
     RowContent("application/json", id, false);
     EndGet();
+    BeginGet(base + "/history" + key_path, "history_" + id, "A row's versions, if history is on", {"limit"});
+    KeyParameters(view);
+    Parameter("order", "query", "string", "asc or desc");
+    Parameter("after", "query", "integer", "The version after which the page starts");
+    EndGetWithAny("application/json");
   }
 
   void KeyParameters(const ViewInfo& view) {
