@@ -42,6 +42,10 @@ bool Publication::Step() {
   bool is_level = false;
   {
     FeedReader reader = Read();
+    if (!reader.Check(next).ok()) {
+      published_.reset();
+      return false;
+    }
     const auto send = [&](const FeedId& id, const ViewChange& change) {
       next = id;
       const KeyedRecord last =
@@ -72,6 +76,7 @@ void Publication::Begin() {
   label_prefix_ = name + "/";
   bookmark_name_ = label_prefix_ + topic_;
   const std::vector<PartitionRange> ranges = writer_.Ranges().OrThrow();
+  records_ = 0;
   for (const PartitionRange& range : ranges) records_ += range.end;
 
   const std::pair<std::string, std::string> bookmark = absl::StrSplit(Read().Bookmark(bookmark_name_), ' ');

@@ -1,0 +1,1 @@
+viewkeeper_test(feed DEPS feed harness)
