@@ -197,6 +197,5 @@ def test_publishing_resumes_and_starts_over_with_tombstones(
         (["--publish", "shares=a", "--feed-time", "0"], "publishing needs the change feed"),
     ],
 )
-def test_settings_that_cannot_work_are_refused(arguments: list[str], message: str) -> None:
-    command = ["run", "--schema", "schema.sql", "--data", "data", "--brokers", "127.0.0.1:1", "--topics", TOPIC]
-    assert message in viewkeeper(*command, "--until-caught-up", *arguments, status=2).stderr
+def test_settings_that_cannot_work_are_refused(run_command: list[str], arguments: list[str], message: str) -> None:
+    assert message in viewkeeper(*run_command, "--until-caught-up", *arguments, status=2).stderr
