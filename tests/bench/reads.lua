@@ -1,0 +1,25 @@
+-- For wrk: reads order_summary by a random key from 1 to the script's argument.
+local requests = {}
+local threads = 0
+
+function setup(thread)
+  threads = threads + 1
+  thread:set("seed", threads)
+end
+
+function init(args)
+  math.randomseed(seed)
+  for id = 1, tonumber(args[1]) do
+    requests[id] = wrk.format("GET", "/v1/views/order_summary/rows/" .. id)
+  end
+end
+
+function request()
+  return requests[math.random(#requests)]
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  print(string.format("result %f %d %d %d", summary.requests / summary.duration * 1e6, latency:percentile(50),
+    latency:percentile(99), errors.connect + errors.read + errors.write + errors.status + errors.timeout))
+end
