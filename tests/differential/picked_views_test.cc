@@ -42,6 +42,13 @@ const std::vector<Picked> kPicked = {
       ON r.parent = o.id AND r.n = 1)"},
     {"window_in_distinct_on", R"(
       SELECT DISTINCT ON (rank() OVER (ORDER BY qty)) id FROM orders ORDER BY rank() OVER (ORDER BY qty), id)"},
+    {"subquery_repeated_in_group_by", R"(
+      SELECT (SELECT c.mood FROM carriers c WHERE c.id = o.parent) AS mood, count(*) AS n FROM orders o
+      GROUP BY (SELECT c.mood FROM carriers c WHERE c.id = o.parent))"},
+    {"subqueries_nearly_alike", R"(
+      SELECT (SELECT max(qty + 1) FROM scans WHERE parent = v.id) AS a, (SELECT max(qty + 2) FROM scans WHERE parent = v.id) AS b,
+             (SELECT max(qty + 1) FROM scans WHERE peer = v.id) AS c, (SELECT max(qty + 1) FROM scans WHERE parent = v.id) AS d
+      FROM volumes v)"},
     {"left_join_then_group", R"(
       SELECT o.id, o.label, count(*) AS joined, count(v.id) AS n, count(DISTINCT v.qty) AS kinds, sum(v.price) AS total,
              max(v.at) FILTER (WHERE v.flag) AS last

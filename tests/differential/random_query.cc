@@ -181,7 +181,7 @@ std::string Generator::GroupBy(Scope& scope, const Shape& shape, std::vector<std
   const size_t count = has_sets ? 2 : dice_.Percent(shape.one_row ? 85 : 15) ? 0 : dice_.Between(1, 2);
   std::vector<std::string> keys;
   const Scope own{.terms = scope.terms};
-  const int budget = std::exchange(budget_, 0);
+
   for (size_t i = 0; i < count; ++i) {
     const char kind = i < shape.kinds.size() ? shape.kinds[i] : 'i';
     Term key = dice_.Among(scope.terms);
@@ -198,7 +198,7 @@ std::string Generator::GroupBy(Scope& scope, const Shape& shape, std::vector<std
     key.poisoned = false;
     grouped.terms.push_back(key);
   }
-  budget_ = budget;
+
   std::string sql = Listed(keys);
   if (!has_sets && count > 0 && keys[0] == scope.identity[0] && keys[0] == scope.terms[kId].sql &&
       keys[0].ends_with(".id")) {

@@ -220,6 +220,7 @@ class Binder {
   // bind_subquery.cc
   Query BindInnerQuery(const PgQuery__SubLink& link, Scope& scope);
   ExprPtr BindSubquery(const PgQuery__SubLink& link, Scope& scope, Truth truth);
+  ExprPtr BindNewSubquery(const PgQuery__SubLink& link, Scope& scope, Truth truth);
   ExprPtr BindQuantified(const PgQuery__SubLink& link, Query query, Scope& scope, Truth truth);
 
   // bind_call.cc

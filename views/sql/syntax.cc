@@ -1,7 +1,10 @@
 #include "views/sql/syntax.h"
 
+#include <algorithm>
 #include <cstring>
+#include <functional>
 #include <optional>
+#include <tuple>
 
 namespace viewkeeper::sql {
 namespace {
@@ -71,7 +74,53 @@ std::optional<std::string> NameOf(const Node& node, bool firm_only) {
   }
 }
 
+template <typename T>
+T FieldAt(const ProtobufCMessage& message, size_t offset) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), reinterpret_cast<const char*>(&message) + offset, sizeof(T));
+  return value;
+}
+
+bool SameIfSet(const ProtobufCMessage* left, const ProtobufCMessage* right) {
+  return left != nullptr && right != nullptr ? SameSyntax(*left, *right) : left == right;
+}
+
+bool SameField(const ProtobufCFieldDescriptor& field, const ProtobufCMessage& left, const ProtobufCMessage& right) {
+  const auto both = [&]<typename T>(T /*type*/, size_t offset) {
+    return std::pair(FieldAt<T>(left, offset), FieldAt<T>(right, offset));
+  };
+  if ((field.flags & PROTOBUF_C_FIELD_FLAG_ONEOF) != 0) {
+    const auto [left_case, right_case] = both(uint32_t{}, field.quantifier_offset);
+    if (left_case != field.id || right_case != field.id) return left_case == right_case;
+  }
+  if (field.label == PROTOBUF_C_LABEL_REPEATED) {
+    const auto [left_count, right_count] = both(size_t{}, field.quantifier_offset);
+    const auto [left_items, right_items] = both(static_cast<const ProtobufCMessage* const*>(nullptr), field.offset);
+    // Only the trees of later phases hold lists of numbers.
+    if (field.type != PROTOBUF_C_TYPE_MESSAGE) return left_count == 0 && right_count == 0;
+    return std::ranges::equal(std::span(left_items, left_count), std::span(right_items, right_count), SameIfSet);
+  }
+  switch (field.type) {
+    case PROTOBUF_C_TYPE_MESSAGE:
+      return std::apply(SameIfSet, both(static_cast<const ProtobufCMessage*>(nullptr), field.offset));
+    case PROTOBUF_C_TYPE_STRING:
+      return std::apply(std::strcmp, both("", field.offset)) == 0;
+    case PROTOBUF_C_TYPE_INT64:
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_DOUBLE:
+      return std::apply(std::equal_to(), both(uint64_t{}, field.offset));
+    default:
+      return std::string_view(field.name) == "location" || std::apply(std::equal_to(), both(uint32_t{}, field.offset));
+  }
+}
+
 }  // namespace
+
+bool SameSyntax(const ProtobufCMessage& left, const ProtobufCMessage& right) {
+  return left.descriptor == right.descriptor &&
+         std::ranges::all_of(std::span(left.descriptor->fields, left.descriptor->n_fields),
+                             [&](const ProtobufCFieldDescriptor& field) { return SameField(field, left, right); });
+}
 
 std::string ValueFunctionName(PgQuery__SQLValueFunctionOp op) {
   switch (op) {

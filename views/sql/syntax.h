@@ -35,6 +35,9 @@ std::string WordOf(const Node* node);
 // The byte offset of the node's own token in its statement, or -1 for a kind that records none.
 int LocationOf(const Node& node);
 
+// Whether two parts of parse trees say the same, wherever they stand.
+bool SameSyntax(const ProtobufCMessage& left, const ProtobufCMessage& right);
+
 // The parser's name for the node's kind, such as "XmlExpr".
 std::string_view KindName(const Node& node);
 
