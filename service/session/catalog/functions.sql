@@ -113,6 +113,7 @@ CREATE FUNCTION pg_catalog.pg_get_expr(text, oid, pretty boolean DEFAULT false) 
 CREATE FUNCTION pg_catalog.has_table_privilege(oid, text) RETURNS boolean RETURN $2 ILIKE '%select%';
 CREATE FUNCTION pg_catalog.has_schema_privilege(oid, text) RETURNS boolean RETURN $2 ILIKE '%usage%';
 CREATE FUNCTION pg_catalog.has_database_privilege(text, text) RETURNS boolean RETURN $2 ILIKE '%connect%';
+CREATE FUNCTION pg_catalog.pg_has_role(name, text) RETURNS boolean RETURN $1 = current_user;
 
 -- What no object here has, or is not known.
 CREATE FUNCTION pg_catalog.obj_description(oid, name DEFAULT '') RETURNS text RETURN NULL;
@@ -129,3 +130,12 @@ CREATE FUNCTION pg_catalog.pg_size_pretty(bigint) RETURNS text
               WHEN abs($1) < 10485248 THEN round($1 / 1024.0) || ' kB'
               WHEN abs($1) < 10736893952 THEN round($1 / 1048576.0) || ' MB'
               ELSE round($1 / 1073741824.0) || ' GB' END;
+CREATE FUNCTION pg_catalog.pg_get_function_arguments(oid) RETURNS text RETURN NULL;
+CREATE FUNCTION pg_catalog.pg_get_function_result(oid) RETURNS text RETURN NULL;
+CREATE FUNCTION pg_catalog.pg_function_is_visible(oid) RETURNS boolean RETURN NULL;
+
+-- Only the reserved words that the SQL standard does not have, which is what JDBC asks for.
+CREATE FUNCTION pg_catalog.pg_get_keywords() RETURNS TABLE (word text) BEGIN ATOMIC
+  SELECT unnest(ARRAY['analyse', 'analyze', 'concurrently', 'do', 'freeze', 'ilike', 'isnull', 'limit', 'notnull',
+                      'offset', 'placing', 'returning', 'variadic', 'verbose']);
+END;

@@ -35,7 +35,8 @@ CREATE VIEW pg_catalog.pg_class AS
          false AS relisshared, 'p'::"char" AS relpersistence, kind AS relkind, columns AS relnatts,
          0::smallint AS relchecks, false AS relhasrules, false AS relhastriggers, false AS relhassubclass,
          false AS relrowsecurity, false AS relforcerowsecurity, true AS relispopulated, 'd'::"char" AS relreplident,
-         false AS relispartition, NULL::text[] AS relacl, NULL::text[] AS reloptions, NULL::text AS relpartbound
+         false AS relispartition, ARRAY['=r/viewkeeper'] AS relacl, NULL::text[] AS reloptions,
+         NULL::text AS relpartbound
   FROM viewkeeper_catalog.relations;
 
 CREATE VIEW pg_catalog.pg_attribute AS
@@ -109,6 +110,8 @@ CREATE TABLE pg_catalog.pg_partitioned_table (partrelid oid, partstrat "char", p
 CREATE TABLE pg_catalog.pg_policy (
   oid oid, polname name, polrelid oid, polcmd "char", polpermissive boolean, polroles oid[], polqual text,
   polwithcheck text);
+CREATE TABLE pg_catalog.pg_proc (
+  oid oid, proname name, pronamespace oid, proowner oid, prokind "char", proretset boolean, prorettype oid);
 CREATE TABLE pg_catalog.pg_publication (oid oid, pubname name, pubowner oid, puballtables boolean);
 CREATE TABLE pg_catalog.pg_publication_namespace (oid oid, pnpubid oid, pnnspid oid);
 CREATE TABLE pg_catalog.pg_publication_rel (oid oid, prpubid oid, prrelid oid, prqual text, prattrs int2vector);

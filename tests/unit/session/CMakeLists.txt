@@ -1,0 +1,1 @@
+viewkeeper_test(session DEPS session metrics harness)
