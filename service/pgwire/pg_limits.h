@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 
 namespace viewkeeper {
 
@@ -11,6 +12,8 @@ struct PgLimits {
   std::chrono::seconds idle_time{};
   // However busy it is, since its snapshot keeps the store from reclaiming space.
   std::chrono::seconds transaction_time{};
+  // Passing this one fails only the statement.
+  size_t query_memory_max = size_t{16} << 20;
 };
 
 }  // namespace viewkeeper

@@ -52,7 +52,9 @@ Result<std::unique_ptr<PgServer>> PgServer::Listen(const std::string& address, c
 
 Status PgServer::Start(const Engine& engine, Monitor& monitor) {
   SizeStacksForSql();
-  Result<std::unique_ptr<SqlService>> service = SqlService::Open(engine, monitor, {});
+  const size_t memory = state_->limits.query_memory_max;
+  Result<std::unique_ptr<SqlService>> service =
+      SqlService::Open(engine, monitor, {.limits = {.query_memory_max = memory, .total_memory_max = 3 * memory}});
   RETURN_IF_ERROR(service);
   state_->service = std::move(*service);
   state_->site =

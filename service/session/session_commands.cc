@@ -29,6 +29,8 @@ Completion SqlSession::Impl::Execute(std::string_view name, uint64_t rows_max, R
   const StatementPtr statement = portal->statement;
   const sql::Command& command = statement->command;
   RequireRunnable(statement.get());
+  // The sink may refer to their conventions, and set_config() may replace them.
+  const std::shared_ptr<const SettingValues> settings = context.settings.current();
   uint64_t rows = 0;
   const auto give = [&](RowView row) {
     ++rows;

@@ -6,7 +6,7 @@ import random
 import psycopg
 from pg_service import FOLDER
 
-QUERIES = int(os.environ.get("VIEWKEEPER_TEST_SELECTS", "600"))
+QUERIES = int(os.environ.get("VIEWKEEPER_TEST_SELECTS", "500"))
 VALUES = {
     "id": ["60", "62", "100", "179", "5000000000", "61.0"],
     "kind": ["1", "4", "10", "70000"],

@@ -1,3 +1,5 @@
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -13,7 +15,9 @@ namespace {
 
 // Ordering joins takes time in the cube of their number, and running them takes stack.
 constexpr size_t kJoinedMax = 64;
-constexpr size_t kSourcesMax = 5000;
+constexpr size_t kSourcesMax = 1000;
+// Inlining subqueries makes an expression deeper than it was written, and evaluating it recurses.
+constexpr size_t kExpressionDepthMax = 2000;
 
 // How good a source is to take next, best first.
 enum Cost : uint8_t {
@@ -226,6 +230,12 @@ class SelectPlanner {
   }
 
   ExprPtr PlanExpr(const ExprPtr& expr) {
+    if (++depth_ > kExpressionDepthMax) {
+      Throw(MakeError(sqlstate::kLimitExceeded, "an expression is over {} levels deep once subqueries are inlined",
+                      kExpressionDepthMax)
+                .WithHint("declare a part of it as a materialized view"));
+    }
+    const absl::Cleanup leave = [&] { --depth_; };
     if (!expr->query) return EditArgs(expr, [&](ExprPtr& arg) { arg = PlanExpr(arg); });
     if (const auto known = subqueries_.find(expr); known != subqueries_.end()) return known->second;
     Subplan subplan{PlanBlock(*expr->query), IsConstant(FreeSlots(expr))};
@@ -236,6 +246,7 @@ class SelectPlanner {
 
   const SelectCatalog& catalog_;
   SelectPlan& plan_;
+  size_t depth_ = 0;
   std::map<ExprPtr, ExprPtr> subqueries_;  // As planned.
 };
 

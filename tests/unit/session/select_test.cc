@@ -244,6 +244,9 @@ TEST(Select, StopsAtItsLimits) {
                             return more;
                           }(),
                       "!54000"},
+                     {Repeated("SELECT " + Repeated("abs(", 100) + "n" + Repeated(")", 100) + " AS n FROM (", 30) +
+                          "SELECT id AS n FROM sales" + Repeated(") s", 30),
+                      "!54000"},
                      {"SELECT $20000", "!54000"},
                      {"SHOW statement_timeout", "30s"},
                      {"SET statement_timeout = 20", "SET"},
