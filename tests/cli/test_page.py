@@ -108,7 +108,9 @@ def test_rows_are_paged_and_filtered_and_stay_text(page: Page, orders: Start) ->
 
 def test_numbers_keep_their_digits(page: Page, orders: Start) -> None:
     with Path("schema.sql").open("a") as schema:
-        schema.write("CREATE MATERIALIZED VIEW exact AS SELECT id, 9007199254740992 + id AS big, 1.10 AS d FROM orders;")
+        schema.write(
+            "CREATE MATERIALIZED VIEW exact AS SELECT id, 9007199254740992 + id AS big, 1.10 AS d FROM orders;"
+        )
     page.goto(orders().url + "/#view=exact&tab=rows")
     expect(page.locator("#panel tbody tr").first.locator("td")).to_have_text(["1", "9007199254740993", "1.10"])
 

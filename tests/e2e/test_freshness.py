@@ -7,7 +7,9 @@ import signal
 import sqlite3
 import time
 
+import psycopg
 import pytest
+from free_ports import free_ports
 from local_stack import wait_until
 
 ROW = "/v1/views/order_summary/rows/150"
@@ -65,7 +67,10 @@ def test_an_idle_source_is_fresh_only_with_heartbeats(shop, serve, service):
     wait_for_state(service, "fresh")
 
 
-def test_a_frozen_wal_sender_is_stale_though_the_connector_runs(shop, service):
+def test_a_frozen_wal_sender_is_stale_though_the_connector_runs(shop, serve):
+    address = f"127.0.0.1:{free_ports(1)}"
+    service = serve("rocksdb", [*shop.kafka_flags, "--pg-listen", address])
+    service.catch_up()
     sender = shop.database.value("SELECT active_pid FROM pg_replication_slots WHERE database = current_database()")
     os.kill(sender, signal.SIGSTOP)
     try:
@@ -73,7 +78,10 @@ def test_a_frozen_wal_sender_is_stale_though_the_connector_runs(shop, service):
         shop.database.execute("UPDATE orders SET client_id = 987654 WHERE id = 150")
         assert_stale(service, "source_stalled", "connector", "the connector runs")
         assert json.loads(service.get(ROW)[1])["client_id"] != 987654
-        assert time.time() - frozen_at <= status_of(service)["freshness_lag_seconds"]
+        with psycopg.connect(f"postgresql://{address}/viewkeeper", autocommit=True) as sql:
+            frozen_for = time.time() - frozen_at
+            query = "SELECT state, ready, lag_seconds >= %s FROM viewkeeper_status"
+            assert sql.execute(query, [frozen_for]).fetchall() == [("source_stalled", True, True)]
     finally:
         os.kill(sender, signal.SIGCONT)
     assert_recovers(service)

@@ -76,10 +76,12 @@ export class Chart {
 
   #layers(stretch, x, y) {
     const edge = (layers) => stretch.map((point) => `${x(point.time)},${y(sum(point.values.slice(0, layers)))}`);
-    return this.series.flatMap((name, i) => [
+    const layers = this.series.flatMap((name, i) => [
       svg("polygon", { class: `area ${name}`, points: [...edge(i + 1), ...edge(i).reverse()].join(" ") }),
       svg("polyline", { class: `line ${name}`, points: edge(i + 1).join(" ") }),
     ]);
+    // Lower lines lie on top, so that a layer with no height does not lend its colour to the one below.
+    return layers.reverse();
   }
 
   #drawLegend({ values }) {

@@ -45,7 +45,7 @@ export async function showFeed(panel, view, signal) {
 
   function add(events) {
     received += events.length;
-    tally.textContent = `${count(received)} since opening; the latest ${CHANGES_SHOWN_MAX} are kept`;
+    tally.textContent = `Changes received: ${count(received)}`;
     if (isPaused) return;
     for (const { data } of events.slice(-CHANGES_SHOWN_MAX)) lines.prepend(line(view, parseExactly(data)));
     while (lines.rows.length > CHANGES_SHOWN_MAX) lines.lastChild.remove();
