@@ -12,6 +12,8 @@ constexpr int kNiceness = 5;
 
 }  // namespace
 
+void LowerThreadPriority() { std::ignore = nice(kNiceness); }  // On Linux, this thread's alone.
+
 Workers::Workers(int threads) {
   for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
 }
@@ -34,7 +36,7 @@ void Workers::Post(std::function<void()> job) {
 }
 
 void Workers::Work() {
-  std::ignore = nice(kNiceness);  // On Linux, this thread's alone.
+  LowerThreadPriority();
   while (true) {
     std::unique_lock lock(mutex_);
     posted_.wait(lock, [&] { return is_stopping_ || !jobs_.empty(); });

@@ -9,6 +9,9 @@
 
 namespace viewkeeper {
 
+// Gives the calling thread the priority of a worker.
+void LowerThreadPriority();
+
 // Threads for the reads that are too long for a network thread. They have a low priority, so that ingestion and
 // reads by key get the processors first. The queue has no limit of its own: give each connection one job at a time.
 class Workers {

@@ -1,44 +1,49 @@
 #include "service/pgwire/backend.h"
 
 #include <system_error>
+#include <thread>
+
+#include "service/access/workers.h"
 
 namespace viewkeeper::pgwire {
 namespace {
 
-constexpr std::chrono::milliseconds kInterruptPeriod{10};
+constexpr std::chrono::seconds kThreadIdleTime{10};
 
 }  // namespace
 
 Backend::Backend(SqlService& service, const Login& login, CancelKey key, PgActivity& activity, Wake wake)
     : wake_(std::move(wake)), conversation_(service, login, key, *this, activity) {}
 
-Backend::~Backend() {
-  Abandon();
-  std::unique_lock lock(mutex_);
-  // An interrupt that comes before its statement has started is lost.
-  while (!changed_.wait_for(lock, kInterruptPeriod, [&] { return !is_running_; })) Interrupt();
-}
-
 void Backend::Take(char type, std::string_view body) {
   if (conversation_.Answer(type, body, Conversation::Pace::kQuick)) return;
+  std::unique_lock lock(mutex_);
   try {
-    if (!thread_) thread_ = std::make_unique<Workers>(1);
+    if (!has_thread_) std::thread([self = shared_from_this()] { self->Work(); }).detach();
   } catch (const std::system_error& error) {
     Throw("53000", "cannot start a thread for the query: {}", error.code().message());
   }
+  has_thread_ = true;
   is_working_ = true;
-  is_running_ = true;
-  thread_->Post([this, type, copy = std::string(body)] { Work(type, copy); });
+  job_ = Job{type, std::string(body)};
+  lock.unlock();
+  changed_.notify_one();
 }
 
-void Backend::Work(char type, const std::string& body) {
-  conversation_.Answer(type, body, Conversation::Pace::kPatient);
-  {
-    const std::lock_guard lock(mutex_);
-    is_running_ = false;
+void Backend::Work() {
+  LowerThreadPriority();
+  std::unique_lock lock(mutex_);
+  while (changed_.wait_for(lock, kThreadIdleTime, [&] { return job_ || is_abandoned_; }) && job_ && !is_abandoned_) {
+    const Job job = std::move(*job_);
+    lock.unlock();
+    conversation_.Answer(job.type, job.body, Conversation::Pace::kPatient);
+    lock.lock();
+    job_.reset();
+    lock.unlock();
+    wake_();
+    lock.lock();
   }
-  changed_.notify_all();
-  wake_();
+  has_thread_ = false;
 }
 
 bool Backend::Drain() {
@@ -55,9 +60,9 @@ void Backend::Collect(std::string& output) {
   {
     const std::lock_guard lock(mutex_);
     if (!ready_.empty()) output = std::exchange(ready_, {});
-    is_working_ = is_running_;
+    is_working_ = job_.has_value();
   }
-  changed_.notify_all();
+  changed_.notify_one();
 }
 
 void Backend::MoveAnswersTo(std::string& output) {
@@ -70,8 +75,8 @@ void Backend::Abandon() {
     const std::lock_guard lock(mutex_);
     is_abandoned_ = true;
   }
-  changed_.notify_all();
-  Interrupt();
+  conversation_.Abandon();
+  changed_.notify_one();
 }
 
 }  // namespace viewkeeper::pgwire

@@ -16,7 +16,7 @@ using Moment = std::chrono::steady_clock::time_point;
 // What the connections of a server share.
 struct Site {
   Site(SqlService& service, const Access& access, const PgLimits& given_limits, PgActivity& counters)
-      : limits(given_limits), rules(access), activity(counters), roster(service, counters) {}
+      : limits(given_limits), rules(access), activity(counters), roster(service, limits.connections_max, counters) {}
 
   PgLimits limits;
   LoginRules rules;

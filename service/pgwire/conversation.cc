@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kQuickMessageBytesMax = 8 << 10;
 constexpr size_t kParameterBytesMax = 16 << 20;  // As values, which can be far larger than their messages.
 constexpr size_t kNameBytesMax = 1 << 10;
-constexpr size_t kPortalsMax = 1000;
+constexpr size_t kPortalsMax = 1000;  // Beyond the session's limit: the formats of those that SQL closes linger.
 
 // The messages that a client sends.
 constexpr char kQuery = 'Q';
@@ -239,8 +239,8 @@ const Formats& Conversation::FormatsOf(std::string_view portal) const {
 }
 
 void Conversation::Run(std::string_view portal, uint64_t rows_max, Pace pace) {
-  RowWriter writer(session_.DescribePortal(portal).OrThrow()->columns, FormatsOf(portal), session_.conventions(),
-                   outbox_, pace == Pace::kPatient);
+  RowWriter writer(session_.DescribePortal(portal).OrThrow()->columns, FormatsOf(portal), session_, outbox_,
+                   pace == Pace::kPatient);
   const Result<Completion> completion = session_.Execute(portal, rows_max, writer);
   activity_.rows += writer.rows();
   writer.status().OrThrow();

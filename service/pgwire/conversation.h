@@ -16,7 +16,7 @@
 namespace viewkeeper::pgwire {
 
 // Answers the messages of a client that has logged in. It knows no socket, thread or clock. One thread at a time, but
-// for Interrupt().
+// for Interrupt() and Abandon().
 class Conversation {
  public:
   static constexpr size_t kMessageBytesMax = 2 << 20;
@@ -38,6 +38,7 @@ class Conversation {
   void RefuseOversized(char type);
 
   void Interrupt() { session_.Interrupt(); }
+  void Abandon() { session_.Abandon(); }
 
   // Whether a snapshot may be held: by a transaction block, or by messages that still lack their Sync.
   bool is_in_transaction() const { return awaits_sync_ || session_.transaction_state() != TransactionState::kIdle; }

@@ -38,7 +38,7 @@ bool RowWriter::Row(RowView row) {
     AppendMessage('D', out, [&] {
       AppendBigEndian<2>(columns_.size(), out);
       for (size_t i = 0; i < columns_.size(); ++i) {
-        AppendField(columns_[i].type, columns_[i].wire.oid, formats_[i], row[i], conventions_, out);
+        AppendField(columns_[i].type, columns_[i].wire.oid, formats_[i], row[i], session_.conventions(), out);
         if (out.size() - start > kRowBytesMax) {
           Throw(MakeError(sqlstate::kLimitExceeded, "a row exceeds the limit of {} bytes", kRowBytesMax)
                     .WithHint("select fewer or smaller columns"));

@@ -50,9 +50,9 @@ class RowWriter : public RowSink {
   static constexpr size_t kRowBytesMax = 32 << 20;
 
   // Unless `may_wait`, the outbox is never drained.
-  RowWriter(std::span<const ResultColumn> columns, const Formats& formats, const Conventions& conventions,
-            Outbox& outbox, bool may_wait)
-      : columns_(columns), formats_(formats), conventions_(conventions), outbox_(outbox), may_wait_(may_wait) {}
+  RowWriter(std::span<const ResultColumn> columns, const Formats& formats, const SqlSession& session, Outbox& outbox,
+            bool may_wait)
+      : columns_(columns), formats_(formats), session_(session), outbox_(outbox), may_wait_(may_wait) {}
 
   bool Row(RowView row) override;
 
@@ -62,7 +62,7 @@ class RowWriter : public RowSink {
  private:
   std::span<const ResultColumn> columns_;
   const Formats& formats_;
-  const Conventions& conventions_;
+  const SqlSession& session_;  // Its time zone may change between rows.
   Outbox& outbox_;
   const bool may_wait_;
   uint64_t rows_ = 0;

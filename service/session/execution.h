@@ -20,6 +20,7 @@ struct SessionContext {
   SessionSettings settings;
   int32_t process_id = 0;
   std::atomic<bool> interrupted = false;
+  std::atomic<bool> abandoned = false;
 };
 
 // One run of a statement that returns rows. It keeps the settings that it began with.

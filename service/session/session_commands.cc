@@ -23,7 +23,8 @@ std::string Counted(std::string tag, uint64_t rows) {
 }  // namespace
 
 Completion SqlSession::Impl::Execute(std::string_view name, uint64_t rows_max, RowSink& sink) {
-  context.interrupted.store(false, std::memory_order_relaxed);
+  context.interrupted = false;
+  if (context.abandoned) Throw(kCancelled, "canceling statement because its client has gone");
   // The command may close its own portal.
   const std::shared_ptr<Portal> portal = GetPortal(name);
   const StatementPtr statement = portal->statement;

@@ -117,4 +117,9 @@ bool SqlSession::IsCheapToExecute(std::string_view portal) const {
 
 void SqlSession::Interrupt() { impl_->context.interrupted = true; }
 
+void SqlSession::Abandon() {
+  impl_->context.abandoned = true;
+  Interrupt();
+}
+
 }  // namespace viewkeeper

@@ -156,6 +156,8 @@ class SqlSession {
 
   // Makes the running Execute(), if any, fail with 57014. Any thread.
   void Interrupt();
+  // The same, and every later one too.
+  void Abandon();
 
   class Impl;
 

@@ -6,7 +6,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.postgresql.util.PGInterval;
 
-/** Usage: Reader URL ENDLESS_QUERY */
+/** Usage: Reader URL ENDLESS_QUERY URL_WITH_TLS */
 public class Reader {
   public static void main(String[] arguments) throws SQLException {
     try (Connection connection = DriverManager.getConnection(arguments[0])) {
@@ -16,6 +16,9 @@ public class Reader {
       System.out.println("timeout: " + failureOf(connection, arguments[1]));
       System.out.println("valid: " + connection.isValid(60));
       readCatalog(connection.getMetaData());
+    }
+    try (Connection secure = DriverManager.getConnection(arguments[2])) {
+      System.out.println("tls: " + list(secure.createStatement().executeQuery("SELECT current_user"), "current_user"));
     }
   }
 

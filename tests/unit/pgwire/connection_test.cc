@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <thread>
 
 #include "service/metrics/monitor.h"
 #include "tests/unit/pgwire/client.h"
@@ -47,7 +48,7 @@ class ConnectionTest : public testing::Test {
   std::unique_ptr<Engine> engine_ = OpenEngine();
   std::unique_ptr<SqlService> service_ = SqlService::Open(*engine_, monitor_, {}).OrThrow();
   Moment now_;
-  const PgLimits limits_{.connections_max = 1, .idle_time = 60s, .transaction_time = 100s};
+  const PgLimits limits_{.connections_max = 500, .idle_time = 60s, .transaction_time = 100s};
   Site site_{*service_, {}, limits_, monitor_.pg_activity()};
 };
 
@@ -181,6 +182,17 @@ TEST_F(ConnectionTest, AClientThatDoesNotReadHoldsBackOnlyItself) {
   const size_t waiting = slow->Turn().size();
   EXPECT_GE(waiting, Outbox::kFullBytes);
   EXPECT_LT(waiting, 2 * Outbox::kFullBytes);
+}
+
+TEST_F(ConnectionTest, NothingGoesOnRunningForAClientThatHasLeft) {
+  // Leaving the scope waits for every thread, wherever its client's leaving caught it.
+  Site site(*service_, {}, limits_, monitor_.pg_activity());
+  for (int i = 0; i < 50; ++i) {
+    Client client(site);
+    ASSERT_EQ(client.Send(Startup({"statement_timeout", "0"})), kGreeting);
+    client.Turn(Query("SELECT 1; SELECT 2; SELECT pg_sleep(100000); SELECT pg_sleep(100000)"));
+    std::this_thread::sleep_for(i * 10us);
+  }
 }
 
 TEST_F(ConnectionTest, CancelsOnlyWithTheRightKey) {
