@@ -45,10 +45,21 @@ const std::vector<Picked> kPicked = {
     {"subquery_repeated_in_group_by", R"(
       SELECT (SELECT c.mood FROM carriers c WHERE c.id = o.parent) AS mood, count(*) AS n FROM orders o
       GROUP BY (SELECT c.mood FROM carriers c WHERE c.id = o.parent))"},
+    {"function_repeated_in_group_by", R"(
+      SELECT bounded((SELECT count(*) FROM scans WHERE parent = v.id)) AS scans, count(*) AS n FROM volumes v
+      GROUP BY bounded((SELECT count(*) FROM scans WHERE parent = v.id)))"},
     {"subqueries_nearly_alike", R"(
       SELECT (SELECT max(qty + 1) FROM scans WHERE parent = v.id) AS a, (SELECT max(qty + 2) FROM scans WHERE parent = v.id) AS b,
              (SELECT max(qty + 1) FROM scans WHERE peer = v.id) AS c, (SELECT max(qty + 1) FROM scans WHERE parent = v.id) AS d
       FROM volumes v)"},
+    {"array_of_ids", R"(
+      SELECT o.id, c.id AS carrier, ARRAY(SELECT s.label FROM scans s WHERE s.id = ANY (o.tags) ORDER BY s.id) AS labels
+      FROM orders o LEFT JOIN carriers c ON c.id = ANY (o.tags) AND c.flag)"},
+    {"arrays_that_list_an_id",
+     "SELECT c.id, count(o.id) AS n FROM carriers c LEFT JOIN orders o ON c.id = ANY (o.tags) GROUP BY c.id"},
+    {"arrays_of_text", R"(
+      SELECT o.id, c.id AS carrier, (SELECT count(*) FROM scans s WHERE s.email = ANY (string_to_array(o.email, ',')::citext[])) AS n
+      FROM orders o JOIN carriers c ON c.label = ANY (string_to_array(o.label, ' ')))"},
     {"left_join_then_group", R"(
       SELECT o.id, o.label, count(*) AS joined, count(v.id) AS n, count(DISTINCT v.qty) AS kinds, sum(v.price) AS total,
              max(v.at) FILTER (WHERE v.flag) AS last

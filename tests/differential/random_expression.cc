@@ -233,10 +233,16 @@ std::string Generator::Link(const Scope& left, const Scope& right) {
       along_keys.insert(along_keys.end(), to_peer ? 1 : to_parent ? 12 : 3, b.sql + " = " + a.sql);
     }
   }
+  const Scope visible{.outer = &left};
+  const Scope own{.terms = right.terms};
+  if (dice_.Percent(8)) {
+    const bool lists_own = dice_.Percent(50);
+    const std::string element = Leaf('i', lists_own ? own : visible);
+    return element + " = ANY (" + Expression('a', lists_own ? visible : own, 1) + ")";
+  }
   if (!along_keys.empty() && dice_.Percent(ordinary_ ? 95 : 55)) return dice_.Among(along_keys);
   const char kind = dice_.Among(std::string("iiiiiittncdevf"));
-  Scope visible{.outer = &left};
-  std::string link = Expression(kind, {.terms = right.terms}, dice_.Percent(30) ? 1 : 0);
+  std::string link = Expression(kind, own, dice_.Percent(30) ? 1 : 0);
   link += dice_.Percent(88) ? " = " : dice_.OneOf({" < ", " IS NOT DISTINCT FROM "});
   return link + Expression(kind, visible, dice_.Percent(30) ? 1 : 0);
 }

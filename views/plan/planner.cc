@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "views/plan/array_joins.h"
 #include "views/plan/normalize.h"
 #include "views/plan/retention.h"
 #include "views/plan/stage_planner.h"
@@ -31,6 +32,11 @@ class Planner {
   }
 
  private:
+  struct Resolving {
+    ViewPlan& view;
+    ArrayJoins array_joins;
+  };
+
   // The view's position in the plan.
   uint32_t Planned(uint32_t id) {
     if (!planned_.contains(id)) ForView(catalog_.views[id], [&] { PlanView(id); });
@@ -41,7 +47,8 @@ class Planner {
     const View& view = catalog_.views[id];
     ViewPlan planned{.catalog_view = id};
     Query query = queries_[id];
-    Resolve(query, planned);
+    Resolving resolving{planned, ArrayJoins(catalog_.conventions, view.slot_count)};
+    Resolve(query, resolving);
     planned.key = view.declared_key ? view.declared_key : DeriveKey(plan_, query);
     planned.key_not_null = planned.key && std::ranges::all_of(*planned.key, [&](uint32_t column) {
                              return IsKeyOfTable(query, BeforeGrouping(query, query.outputs[column]));
@@ -51,7 +58,8 @@ class Planner {
     planned_[id] = position;
 
     ViewPlan& added = plan_.views.back();
-    added.relation = StagePlanner(plan_, position, view.slot_count).PlanView(std::move(query), added.key);
+    added.relation =
+        StagePlanner(plan_, position, resolving.array_joins.next_slot()).PlanView(std::move(query), added.key);
     RelationPlan& relation = plan_.relations[added.relation];
     relation.name = view.name;
     relation.columns = view.columns;
@@ -67,26 +75,30 @@ class Planner {
     });
   }
 
-  // Points each table and view in FROM at its relation.
-  void Resolve(Query& query, ViewPlan& view) {
+  // Points each table and view in FROM at its relation, and bridges joins on arrays.
+  void Resolve(Query& query, Resolving& resolving) {
     for (Source& source : query.sources) {
-      if (source.kind == Source::Kind::kTable || source.kind == Source::Kind::kView) Resolve(source, view);
-      for (QueryPtr& nested : source.queries) Resolve(nested, view);
+      if (source.kind == Source::Kind::kTable || source.kind == Source::Kind::kView) {
+        Resolve(source, resolving.view);
+        resolving.array_joins.AddRelation(source);
+      }
+      for (QueryPtr& nested : source.queries) Resolve(nested, resolving);
     }
-    ForEachExpr(query, [&](ExprPtr& expr) { Resolve(expr, view); });
+    ForEachExpr(query, [&](ExprPtr& expr) { Resolve(expr, resolving); });
+    resolving.array_joins.Bridge(query);
   }
 
-  void Resolve(QueryPtr& query, ViewPlan& view) {
+  void Resolve(QueryPtr& query, Resolving& resolving) {
     auto copy = std::make_shared<Query>(*query);
-    Resolve(*copy, view);
+    Resolve(*copy, resolving);
     query = std::move(copy);
   }
 
-  void Resolve(ExprPtr& expr, ViewPlan& view) {
-    expr = EditArgs(expr, [&](ExprPtr& arg) { Resolve(arg, view); });
+  void Resolve(ExprPtr& expr, Resolving& resolving) {
+    expr = EditArgs(expr, [&](ExprPtr& arg) { Resolve(arg, resolving); });
     if (!expr->query) return;
     auto copy = std::make_shared<Expr>(*expr);
-    Resolve(copy->query, view);
+    Resolve(copy->query, resolving);
     expr = std::move(copy);
   }
 

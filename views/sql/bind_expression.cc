@@ -28,12 +28,28 @@ ExprPtr Binder::BindExpr(const Node& node, Scope& scope, Truth truth) {
   const Override site(site_, At(node));
   return Blaming(site_, [&] {
     const auto level = effort_.Enter();
-    ExprPtr expr = BindNode(node, scope, truth);
+    const bool repeatable = (scope.clause.aggregates || scope.clause.sets) &&
+                            (node.node_case == PG_NODE(SUB_LINK) || node.node_case == PG_NODE(FUNC_CALL));
+    ExprPtr expr = repeatable ? BindRepeatable(node, scope) : BindNode(node, scope, truth);
     CheckReadable(expr, site_);
     // Comparing or walking an expression takes as long as if its shared parts were written out.
     Effort().Spend(SizeOf(expr));
     return expr;
   });
+}
+
+// GROUP BY, DISTINCT ON and ORDER BY may repeat an item of the select list, as pg_dump has them do. Subqueries are
+// equal only if they are one object, so they are recognised by their syntax.
+ExprPtr Binder::BindRepeatable(const Node& node, Scope& scope) {
+  for (const auto& [written, bound] : scope.subqueries) {
+    if (SameSyntax(written->base, node.base)) return bound;
+  }
+  ExprPtr bound = BindNode(node, scope, Truth::kExact);
+  if (Contains(bound, effort_, [](const Expr& part) { return part.is_subquery(); })) {
+    scope.subqueries.emplace_back(&node, bound);
+    CheckLength(scope.subqueries.size(), "subqueries", site_);
+  }
+  return bound;
 }
 
 size_t Binder::SizeOf(const ExprPtr& expr) {

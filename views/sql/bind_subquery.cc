@@ -25,19 +25,7 @@ Query Binder::BindInnerQuery(const PgQuery__SubLink& link, Scope& scope) {
   return BindSubselect(*link.subselect, &scope, {.ordered = link.sub_link_type == PG_LINK(ARRAY)}).query;
 }
 
-// GROUP BY, DISTINCT ON and ORDER BY may repeat a subquery of the select list, as pg_dump has them do.
 ExprPtr Binder::BindSubquery(const PgQuery__SubLink& link, Scope& scope, Truth truth) {
-  if (!scope.clause.aggregates && !scope.clause.sets) return BindNewSubquery(link, scope, truth);
-  for (const auto& [written, bound] : scope.subqueries) {
-    if (SameSyntax(written->base, link.base)) return bound;
-  }
-  ExprPtr bound = BindNewSubquery(link, scope, Truth::kExact);
-  scope.subqueries.emplace_back(&link, bound);
-  CheckLength(scope.subqueries.size(), "subqueries", site_);
-  return bound;
-}
-
-ExprPtr Binder::BindNewSubquery(const PgQuery__SubLink& link, Scope& scope, Truth truth) {
   Query query = BindInnerQuery(link, scope);
   if (link.sub_link_type == PG_LINK(EXISTS)) return Exists(std::move(query), {});
   for (const ExprPtr& output : query.outputs) CheckReadable(output, site_);

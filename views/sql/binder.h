@@ -187,6 +187,7 @@ class Binder {
 
   // bind_expression.cc
   ExprPtr BindExpr(const Node& node, Scope& scope, Truth truth = Truth::kExact);
+  ExprPtr BindRepeatable(const Node& node, Scope& scope);
   ExprPtr BindNode(const Node& node, Scope& scope, Truth truth);
   std::vector<ExprPtr> BindExprs(Nodes nodes, Scope& scope);
   ExprPtr BindCondition(const Node& node, Scope& scope, std::string_view construct, Truth truth = Truth::kNullAsFalse);
@@ -220,7 +221,7 @@ class Binder {
   // bind_subquery.cc
   Query BindInnerQuery(const PgQuery__SubLink& link, Scope& scope);
   ExprPtr BindSubquery(const PgQuery__SubLink& link, Scope& scope, Truth truth);
-  ExprPtr BindNewSubquery(const PgQuery__SubLink& link, Scope& scope, Truth truth);
+
   ExprPtr BindQuantified(const PgQuery__SubLink& link, Query query, Scope& scope, Truth truth);
 
   // bind_call.cc

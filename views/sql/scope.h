@@ -104,7 +104,7 @@ struct Scope {
   std::vector<GroupingCall> groupings;
   std::vector<Windowing> windows;
   std::vector<SetCall> sets;
-  std::vector<std::pair<const PgQuery__SubLink*, ExprPtr>> subqueries;  // Those that later clauses may repeat.
+  std::vector<std::pair<const Node*, ExprPtr>> subqueries;  // And calls that hold one. Later clauses may repeat them.
 
   const FromName& Parameters() const { return outer == nullptr ? parameters : outer->Parameters(); }
 };

@@ -117,8 +117,10 @@ bool SameField(const ProtobufCFieldDescriptor& field, const ProtobufCMessage& le
 }  // namespace
 
 bool SameSyntax(const ProtobufCMessage& left, const ProtobufCMessage& right) {
-  return left.descriptor == right.descriptor &&
-         std::ranges::all_of(std::span(left.descriptor->fields, left.descriptor->n_fields),
+  if (left.descriptor != right.descriptor) return false;
+  if (left.descriptor == &pg_query__node__descriptor)
+    return SameIfSet(Payload(reinterpret_cast<const Node&>(left)), Payload(reinterpret_cast<const Node&>(right)));
+  return std::ranges::all_of(std::span(left.descriptor->fields, left.descriptor->n_fields),
                              [&](const ProtobufCFieldDescriptor& field) { return SameField(field, left, right); });
 }
 
