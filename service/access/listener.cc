@@ -65,7 +65,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void Start(bool is_surplus) {
     loop_.connections.insert(shared_from_this());
-    protocol_ = common_.make(MakeWake(), is_surplus);
+    wake_ = MakeWake();
+    protocol_ = common_.make(wake_, is_surplus);
     Turn();
   }
 
@@ -86,6 +87,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
  private:
   enum class State : uint8_t { kWaiting, kTransferring, kLingering, kClosed };
 
+  // At most one turn waits in the queue, so no client gets more than its share.
   Wake MakeWake() {
     return [&context = loop_.context, weak = weak_from_this(), is_posted = std::make_shared<std::atomic<bool>>()] {
       if (is_posted->exchange(true)) return;
@@ -124,9 +126,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (step_.then == Protocol::Then::kStartTls) return StartTls();
     if (step_.then == Protocol::Then::kClose) return Linger();
     Enter(State::kWaiting, step_.patience);
-    if (is_turn_due_ || step_.then == Protocol::Then::kAgain) {
-      asio::post(loop_.context, [self = shared_from_this()] { self->Turn(); });
-    }
+    if (is_turn_due_ || step_.then == Protocol::Then::kAgain) wake_();
     Read();
   }
 
@@ -172,6 +172,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<asio::ssl::stream<Socket&>> tls_;
   Loop& loop_;
   Common& common_;
+  Wake wake_;
   std::unique_ptr<Protocol> protocol_;
   Protocol::Step step_;
   State state_ = State::kWaiting;

@@ -23,6 +23,7 @@ inline constexpr std::chrono::seconds kPageTime{10};
 inline constexpr std::chrono::seconds kStreamTime{300};  // Its snapshot keeps the store from freeing space.
 
 inline constexpr size_t kLongReadsMax = 64;  // Those that keep a snapshot while they wait for a worker or the client.
+inline constexpr size_t kUrlBytesForEachLongRead = 4 << 10;    // Its filters take memory, so a long URL counts more.
 inline constexpr size_t kAllPagesBytesMax = size_t{32} << 20;  // Of the large pages that are being made or sent.
 
 }  // namespace viewkeeper

@@ -73,13 +73,17 @@ std::optional<std::string_view> WantedLinesType(std::string_view accept) {
 // A list on its way to a client, as a page or as lines.
 struct ListRead {
   ListRead(const Call& call, ViewReader reader, size_t view, const Listing::Terms& terms)
-      : site(call.site), listing(std::move(reader), view, call.target.parameters, terms), slot(site.long_reads) {}
+      : site(call.site),
+        listing(std::move(reader), view, call.target.parameters, terms),
+        slot(site.long_reads),
+        weight(1 + call.request.target.size() / kUrlBytesForEachLongRead) {}
 
-  void KeepSnapshot() { Require(slot.GrowTo(1), "long reads"); }
+  void KeepSnapshot() { Require(slot.GrowTo(weight), "long reads"); }
 
   const Site& site;
   Listing listing;
   Allowance::Lease slot;
+  const size_t weight;
 };
 
 class Lines final : public BodyStream {

@@ -28,7 +28,9 @@ def test_status(service: Service) -> None:
     status = service.get("/v1/views").json()
     assert (status["ready"], status["not_ready"], status["stopped"]) == (True, None, None)
     assert status["freshness_lag_seconds"] > 0
-    assert {"topic": TOPIC, "partition": 0, "end_offset": 6, "offset_lag": 0} in status["partitions"]
+    assert (TOPIC, 0, 6, 0) in [
+        (p["topic"], p["partition"], p["end_offset"], p["offset_lag"]) for p in status["partitions"]
+    ]
     views = {view["name"]: view for view in status["views"]}
     assert views["order_list"]["columns"][0] == {"name": "id", "type": "integer"}
     assert (views["order_list"]["key"], views["order_list"]["indexes"]) == (["id"], [["status"]])
