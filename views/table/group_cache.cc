@@ -7,7 +7,7 @@ namespace viewkeeper {
 bool GroupCache::IsFull() const {
   // The views that follow from the changed rows need room too.
   return spilled_ || static_cast<size_t>(ledger_.dirty_bytes) > budget_.write_piece_bytes() / 4 * 3 ||
-         DirtyMemory() > budget_.row_cache_bytes() / 8 * 3;
+         DirtyMemory() > budget_.row_cache_bytes() / 2;
 }
 
 // Changed groups cannot be evicted. Their chunks have up to a quarter of spare room.
@@ -29,7 +29,7 @@ void GroupCache::Commit() {
 }
 
 void GroupCache::Shrink() {
-  if (DirtyMemory() > budget_.row_cache_bytes() / 8 * 5) {
+  if (DirtyMemory() > budget_.row_cache_bytes() / 16 * 11) {
     WriteOut();
     ledger_.store.Flush().OrThrow();
     spilled_ = true;

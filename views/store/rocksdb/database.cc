@@ -107,6 +107,8 @@ rocksdb::Options WriterOptions(const MemoryBudget& budget) {
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
 
+  // Much of what is flushed is overwritten before it is merged, so compressing it would be wasted.
+  options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kLZ4Compression};
   // Memtables are small, so merge many at a time. Slowing writes sleeps for seconds, and is a last resort.
   options.level0_file_num_compaction_trigger = 8;
   options.level0_slowdown_writes_trigger = 32;
