@@ -29,14 +29,15 @@ std::vector<MirrorTable> MirrorTablesOf(const Plan& plan) {
 }
 
 // Checks the catalog of a store that has one, and writes that of a new one.
-StoredStatus Adopt(Store& store, const StoredCatalog& catalog, bool& is_new) {
+StoredStatus Adopt(Store& store, const StoredCatalog& catalog, const SchemaOptions& options, bool& is_new) {
   const std::optional<StoredCatalog> stored = StoredCatalog::Read(store.writer_view());
   is_new = !stored;
   if (is_new) {
     catalog.Write(store);
     return {.counts = std::vector<ViewCounts>(catalog.views.size())};
   }
-  stored->RequireSameAs(catalog);
+    const SchemaOptions before = ReadSchemaText(store.writer_view()).options;
+  stored->RequireSameAs(catalog, before.keep_columns != options.keep_columns || before.retain != options.retain);
   return StoredStatus::Read(store.writer_view());
 }
 
@@ -49,7 +50,7 @@ class Engine::Impl {
         store(std::move(store)),
         options(options),
         catalog(std::make_shared<const StoredCatalog>(StoredCatalog::Of(this->schema.plan()))),
-        state(Adopt(*this->store, *catalog, is_new)),
+        state(Adopt(*this->store, *catalog, this->schema.text().options, is_new)),
         database(this->schema.plan(), *this->store, options.budget),
         recorder(this->schema.plan(), *this->store, options.budget, options.feed),
         views(database, options.budget, state.counts, state.clock, recorder),
@@ -57,6 +58,7 @@ class Engine::Impl {
     const Plan& plan = this->schema.plan();
     if (ViewMirror* mirror = this->store->mirror())
       mirror->Declare(MirrorTablesOf(plan), plan.catalog.conventions).OrThrow();
+        PinCollations(*this->store, plan);
     if (!plan.retention.predicates.empty()) this->store->PrepareToScrub().OrThrow();
     if (is_new) {
       WriteSchemaText(*this->store, this->schema.text());

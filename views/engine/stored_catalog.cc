@@ -4,6 +4,8 @@
 
 #include "views/maintain/meta.h"
 #include "views/plan/explain.h"
+#include "views/value/collation.h"
+#include "views/value/collation_version.h"
 
 namespace viewkeeper {
 
@@ -90,7 +92,7 @@ void StoredCatalog::Write(Store& store) const {
   WriteMeta(store, Meta::kFormat, kStoreFormat);
 }
 
-void StoredCatalog::RequireSameAs(const StoredCatalog& wanted) const {
+void StoredCatalog::RequireSameAs(const StoredCatalog& wanted, bool has_other_settings) const {
   if (conventions.time_zone_name() != wanted.conventions.time_zone_name())
     Refuse("its time zone is " + conventions.time_zone_name());
   if (conventions.locale() != wanted.conventions.locale())
@@ -101,6 +103,7 @@ void StoredCatalog::RequireSameAs(const StoredCatalog& wanted) const {
   for (const ViewInfo& view : wanted.views) {
     if (!FindByName(*this, view.name)) Refuse(fmt::format("it lacks the view {}", view.name));
   }
+    if (has_other_settings && tables_fingerprint != wanted.tables_fingerprint) Refuse("its keep-columns or retain differ");
   // A change to one view may renumber the others, so the columns, which name the likely one, are looked at first.
   for (const ViewInfo& view : wanted.views) {
     if (Pack(view.columns) != Pack(views[*FindByName(*this, view.name)].columns))
@@ -111,6 +114,35 @@ void StoredCatalog::RequireSameAs(const StoredCatalog& wanted) const {
       Refuse(fmt::format("its view {} has another query, key or index", views[i].name));
   }
   if (tables_fingerprint != wanted.tables_fingerprint) Refuse("its tables have other columns, keys or retention");
+}
+
+void PinCollations(Store& store, const Plan& plan) {
+  std::map<std::string, std::string> versions;
+  const auto note = [&](const Type& type) {
+    if (IsIcuCollation(CollationOf(type))) versions[std::string(CollationOf(type))] = CollationVersion(CollationOf(type));
+  };
+  for (const RelationPlan& relation : plan.relations) {
+    for (const Field& column : relation.columns) note(column.type);
+  }
+  for (const IndexPlan& index : plan.indexes) {
+    for (const SortKey& key : index.order) note(key.value->type);
+    for (const ExprPtr& key : index.key) note(key->type);
+  }
+  for (const SummaryPlan& summary : plan.summaries) {
+    for (const ExprPtr& key : summary.key) note(key->type);
+    for (const AggregateCall& call : summary.grouping.calls) {
+      for (const ExprPtr& argument : call.aggregate.args) note(argument->type);
+    }
+  }
+  if (versions.empty()) return;
+  const auto stored = ReadMeta<decltype(versions)>(store.writer_view(), Meta::kCollations);
+  if (!stored) return WriteMeta(store, Meta::kCollations, versions);
+  for (const auto& [collation, version] : *stored) {
+    if (versions[collation] == version) continue;
+    Throw(MakeError(sqlstate::kWrongState, "the data folder is sorted by version {} of the collation {}, and this machine's ICU has {}",
+                    version, collation, versions[collation])
+              .WithHint("run with the ICU that made it, or give --data a new folder"));
+  }
 }
 
 void WriteSchemaText(Store& store, const SchemaText& text) { WriteMeta(store, Meta::kSchemaText, text); }

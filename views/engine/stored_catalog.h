@@ -36,8 +36,12 @@ struct StoredCatalog {
   void Write(Store& store) const;
 
   // Throws, with the first difference, unless a store with this catalog can go on under `wanted`.
-  void RequireSameAs(const StoredCatalog& wanted) const;
+  // `has_other_settings` says that keep-columns or retain differ, which is then the likeliest cause.
+  void RequireSameAs(const StoredCatalog& wanted, bool has_other_settings = false) const;
 };
+
+// ICU's sort keys are part of stored keys. This notes their versions in a new store, and refuses others afterwards.
+void PinCollations(Store& store, const Plan& plan);
 
 // The files that the store was made from, for tools that must plan as its writer does.
 void WriteSchemaText(Store& store, const SchemaText& text);

@@ -12,6 +12,7 @@ namespace viewkeeper {
 enum class Meta : char {
   kFormat = 'f',
   kCatalog = 'c',
+    kCollations = 'o',
   kSchemaText = 't',
   kSources = 'l',
   kStatus = 's',

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <map>
 
+#include "views/value/collation_version.h"
 #include "views/value/text.h"
 
 namespace viewkeeper {
@@ -70,6 +71,14 @@ constexpr ClassMembers kClasses[] = {
 };
 
 }  // namespace
+
+std::string CollationVersion(std::string_view collation) {
+  UVersionInfo version;
+  char text[U_MAX_VERSION_STRING_LENGTH];
+  ucol_getVersion(OpenCollator(collation), version);
+  u_versionToString(version, text);
+  return text;
+}
 
 std::string FindCollation(std::string_view name) {
   const std::string lower = AsciiLower(name);

@@ -102,8 +102,8 @@ TEST_F(EngineTest, RefusesAnotherSchemaAndKeepsItsData) {
       {Edited(" JOIN", " LEFT JOIN"), {}, "its view notes has another query, key or index"},
       {kSchema + "CREATE INDEX ON open (status)", {}, "its view open has another query, key or index"},
       {kSchema, {.conventions = Conventions::Make("Asia/Tokyo", "").OrThrow()}, "its time zone is UTC"},
-      {kSchema, {.keep_columns = {"orders.unread"}}, "its "},
-      {kSchema, {.retain = {"orders=status <> 'done'"}}, "its "},
+      {kSchema, {.keep_columns = {"orders.unread"}}, "its keep-columns or retain differ"},
+      {kSchema, {.retain = {"orders=status <> 'done'"}}, "its keep-columns or retain differ"},
   };
   for (const auto& [schema, options, difference] : cases) {
     const std::string error = Start(schema, options);
@@ -112,6 +112,15 @@ TEST_F(EngineTest, RefusesAnotherSchemaAndKeepsItsData) {
   }
   ASSERT_EQ(Start(kSchema), "");
   EXPECT_EQ(replica.Dump("open"), Lines{"1|new"});
+}
+
+TEST_F(EngineTest, RefusesKeysSortedByAnotherIcu) {
+  const SchemaOptions options{.conventions = Conventions::Make("UTC", "pt-BR").OrThrow()};
+  ASSERT_EQ(Start(kSchema, options), "");
+  ASSERT_EQ(Start(kSchema, options), "");
+  WriteMeta(replica.store(), Meta::kCollations, std::map<std::string, std::string>{{"pt-BR", "1.0"}});
+  replica.store().Commit().OrThrow();
+  EXPECT_TRUE(Start(kSchema, options).starts_with("55000 the data folder is sorted by version 1.0 of the collation pt-BR"));
 }
 
 TEST_F(EngineTest, RefusesANewerFormat) {
