@@ -16,7 +16,7 @@ using Kind = sql::Command::Kind;
 constexpr size_t kLargeStatementBytes = 16 << 10;
 
 size_t EstimateBytes(const CompiledStatement& statement) {
-  return 2048 + 32 * statement.text.size() + 256 * size_t{statement.plan.slot_count};
+  return 2048 + 16 * statement.text.size() + 128 * (statement.plan.parts + statement.plan.slot_count);
 }
 
 bool IsCheap(const CompiledStatement& statement) {

@@ -13,6 +13,15 @@ bool HasExplicitCollation(const Expr& expr) {
   return std::ranges::any_of(expr.args, [](const ExprPtr& arg) { return HasExplicitCollation(*arg); });
 }
 
+// A plan that held such constants, as from repeat(), could be far larger than its text.
+bool IsFarLarger(Value result, const std::vector<ExprPtr>& args) {
+  constexpr size_t kGrowthBytesMax = 1024;
+  size_t bytes = kGrowthBytesMax;
+  for (const ExprPtr& arg : args)
+    bytes += sizeof(Value) + (arg->constant.has_bytes() ? arg->constant.bytes().size() : 0);
+  return result.has_bytes() && result.bytes().size() > bytes;
+}
+
 }  // namespace
 
 ExprPtr MakeCall(const Resolver& resolver, std::shared_ptr<const Function> function, Type type,
@@ -24,7 +33,7 @@ ExprPtr MakeCall(const Resolver& resolver, std::shared_ptr<const Function> funct
   Arena arena;
   EvalContext context{arena, resolver.conventions()};
   const Result<Value> value = Catch([&] { return Evaluate(*call, context); });
-  if (value.ok()) return MakeConstant(call->type, *value);
+  if (value.ok()) return IsFarLarger(*value, call->args) ? call : MakeConstant(call->type, *value);
   if (value.error().sqlstate == sqlstate::kNotSupported) Throw(value.error());
   return call;
 }

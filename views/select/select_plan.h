@@ -76,6 +76,7 @@ struct SelectPlan {
   Slot slot_count = 0;
   Slot parameter_count = 0;
   std::vector<std::optional<ColumnOrigin>> origins;  // For each output that is a bare column.
+  size_t parts = 0;                                  // Of its expressions, counted wherever they are used.
   bool reads_views = false;
   bool cheap = false;  // It reads at most one row, by key, and computes next to nothing.
 };

@@ -230,6 +230,7 @@ class SelectPlanner {
   }
 
   ExprPtr PlanExpr(const ExprPtr& expr) {
+    ++plan_.parts;
     if (++depth_ > kExpressionDepthMax) {
       Throw(MakeError(sqlstate::kLimitExceeded, "an expression is over {} levels deep once subqueries are inlined",
                       kExpressionDepthMax)

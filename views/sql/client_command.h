@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -19,6 +20,7 @@ struct ClientSelect {
   std::vector<std::string> names;
   std::vector<Type> parameters;
   std::set<size_t> fixed;  // The parameters whose values the query was bound for, as LIMIT needs them.
+  std::chrono::steady_clock::time_point started;  // Its binding.
 };
 
 struct Assignment {

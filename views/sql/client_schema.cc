@@ -25,6 +25,7 @@ Error InCharacters(Error error, std::string_view text) {
 
 void BindClientSelect(Declarations& declarations, const Statement& statement, const Node& node,
                       const ClientRequest& request, ClientSelect& select) {
+  select.started = std::chrono::steady_clock::now();
   const auto bind = [&] {
     Catalog catalog{.conventions = request.conventions};
     Binder(declarations, catalog).BindForClient(statement, node, request.values, select);

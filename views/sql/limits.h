@@ -13,6 +13,7 @@ inline constexpr size_t kChainTokensMax = 10'000;  // On one path into a stateme
 // For a client's statement, which is parsed while the service runs.
 inline constexpr size_t kClientTokensMax = 50'000;
 inline constexpr size_t kClientParametersMax = 10'000;
+inline constexpr int kClientBindingSecondsMax = 10;  // Binding computes the calls of constants, however dear.
 
 // Checked while binding, with views, functions and WITH queries written out at each use.
 inline constexpr size_t kNestingMax = 400;

@@ -212,6 +212,7 @@ TEST(Select, ReadsMoreThanItsMemoryHolds) {
           {"SELECT DISTINCT text FROM " + wide, "!53200"},
           {"SELECT ARRAY(SELECT text FROM " + wide + ")", "!53200"},
           {"SELECT repeat(note, 100000) FROM sales", "!53200"},
+          {"SELECT repeat('a', 300000), repeat('b', 300000)", "!53200"},
           {"SELECT count(*) FROM generate_series(1, 1000000)", "!53200"},
       });
   EXPECT_GT(client.Query("SELECT text FROM " + wide + " ORDER BY id DESC").size(), 4'000'000);
