@@ -30,6 +30,7 @@ from workload import HEADERS, PARTITIONS, TOPIC, Shop, iso
 
 HERE = Path(__file__).resolve().parent
 PROGRAM = os.environ.get("VIEWKEEPER", HERE.parents[1] / "build/viewkeeper")
+SCHEMA = [HERE.parents[1] / "schemas/logistics/tables.sql", HERE / "view.sql"]
 ACTIVE_ORDERS = 20_000
 WARM_UP_SECONDS = 2
 TICK_SECONDS = 0.01  # Between the producer's batches.
@@ -82,7 +83,7 @@ def load_postgres(url: str, shop: Shop) -> None:
     tables |= {name: [row for order in shop.orders.values() for row in getattr(order, name)] for name in CHILD_TABLES}
     with psycopg.connect(url, autocommit=True) as session:
         session.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public; SET session_replication_role = replica")
-        session.execute((HERE / "schema.sql").read_text())
+        session.execute("".join(path.read_text() for path in SCHEMA))
         for name, rows in tables.items():
             with session.cursor().copy(f"COPY {name} ({', '.join(rows[0])}) FROM STDIN") as copy:
                 for row in rows:
@@ -145,7 +146,14 @@ class Viewkeeper:
 @contextlib.contextmanager
 def start_viewkeeper(options: argparse.Namespace, brokers: str) -> Iterator[Viewkeeper]:
     log = options.work / "viewkeeper.log"
-    command = [PROGRAM, "run", "--schema", HERE / "schema.sql", "--data", options.work / "views", "--assume-complete"]
+    command = [
+        PROGRAM,
+        "run",
+        *(f"--schema={path}" for path in SCHEMA),
+        "--data",
+        options.work / "views",
+        "--assume-complete",
+    ]
     command += ["--store", options.store, "--brokers", brokers, "--topics", TOPIC]
     command += ["--listen", "127.0.0.1:0", "--pg-listen", "127.0.0.1:0"]
     with log.open("w") as output, subprocess.Popen(command, stderr=output) as process:
