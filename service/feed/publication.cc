@@ -141,8 +141,9 @@ void Publication::RemoveVanished(FeedReader& snapshot, const std::vector<Partiti
       const std::pair place(record.partition, record.key);
       if (is_settled) {
         vanished.erase(place);
-      } else if (vanished.try_emplace(place, record).second && (bytes += 2 * BytesOf(record)) > kVanishedBytesMax) {
-        send_tombstones();
+      } else if (vanished.try_emplace(place, record).second) {
+        bytes += 2 * BytesOf(record);
+        if (bytes > kVanishedBytesMax) send_tombstones();
       }
     }
     last_read = Clock::now();
