@@ -48,6 +48,9 @@ const std::vector<Picked> kPicked = {
     {"function_repeated_in_group_by", R"(
       SELECT bounded((SELECT count(*) FROM scans WHERE parent = v.id)) AS scans, count(*) AS n FROM volumes v
       GROUP BY bounded((SELECT count(*) FROM scans WHERE parent = v.id)))"},
+    {"subquery_repeated_in_aggregate", R"(
+      SELECT array_agg(DISTINCT (SELECT qty FROM orders WHERE id = v.parent) ORDER BY (SELECT qty FROM orders WHERE id = v.parent) DESC)
+      FROM volumes v)"},
     {"subqueries_nearly_alike", R"(
       SELECT (SELECT max(qty + 1) FROM scans WHERE parent = v.id) AS a, (SELECT max(qty + 2) FROM scans WHERE parent = v.id) AS b,
              (SELECT max(qty + 1) FROM scans WHERE peer = v.id) AS c, (SELECT max(qty + 1) FROM scans WHERE parent = v.id) AS d

@@ -1,5 +1,6 @@
 #include <absl/strings/str_join.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "tests/differential/generator.h"
@@ -164,7 +165,11 @@ std::string Generator::Select(const Shape& shape, const Scope* outer) {
     distinct = "DISTINCT ON (" + key + ") ";
     rest += " ORDER BY " + key + ", " + TotalOrdering(scope);
   } else if (roll < 26) {
-    distinct = "DISTINCT ";
+    // See GroupBy() for why PostgreSQL 15 would drop rows that differ.
+    const bool has_sets = groups && std::ranges::any_of(scope.identity, [](const std::string& key) {
+                            return key.starts_with("GROUPING(");
+                          });
+    distinct = has_sets ? "" : "DISTINCT ";
   } else if (roll < 30 && shape.kinds[0] == 'i' && !shape.one_row) {
     outputs[0] = Fill(dice_.OneOf({"unnest($a)", "generate_series(1, $i % 3)"}), scope, 0);
   }

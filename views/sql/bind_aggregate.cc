@@ -81,7 +81,9 @@ ExprPtr Binder::BindAggregate(const PgQuery__FuncCall& call, Scope& scope) {
     const Override clause(scope.clause, {"the arguments of an aggregate"});
     args = ByPosition(name, BindArguments(call, scope));
     for (const Node* node : PG_LIST(call, agg_order)) {
-      bound.order.push_back(BindSortKey(*node->sort_by, BindExpr(*node->sort_by->node, scope)));
+      const Node& operand = *node->sort_by->node;
+      const bool repeats = bound.distinct && call.n_args > 0 && SameSyntax(operand.base, call.args[0]->base);
+      bound.order.push_back(BindSortKey(*node->sort_by, repeats ? args[0] : BindExpr(operand, scope)));
     }
   }
   bound.filter = BindFilter(call, scope);
