@@ -16,6 +16,7 @@ ExprPtr Inside(const Source& source, const Query& subquery, const Link& link) {
 
 std::vector<Slot> SlotsToFill(const Source& source, const SlotSet& read) {
   std::vector<Slot> slots;
+  slots.reserve(source.columns.size());
   for (const ExprPtr& column : source.columns)
     slots.push_back(read.contains(column->slot) ? column->slot : Step::kUnread);
   while (!slots.empty() && slots.back() == Step::kUnread) slots.pop_back();

@@ -86,6 +86,7 @@ bool ScanRunner::ReadView(Visitor visit) {
 // Each once, in the order in which the path meets them.
 std::vector<Value> ScanRunner::ChoicesFor(const ColumnTest& pin) {
   std::vector<Value> values;
+  values.reserve(pin.values.size());
   for (const ExprPtr& value : pin.values) values.push_back(machine_(value));
   if (pin.kind == ColumnTest::Kind::kInArray && !values[0].is_null()) values = ReadArray(values[0]);
   std::erase_if(values, [](Value value) { return value.is_null(); });

@@ -33,7 +33,7 @@ void StatementGuard::Charge(ptrdiff_t bytes) {
   if (used_ <= taken_ + kLotBytes) return;
   const size_t more = (used_ - taken_) / kLotBytes * kLotBytes;
   taken_ += more;
-  if ((memory_.taken += more) <= memory_.total_max) return;
+  if (memory_.taken.fetch_add(more) + more <= memory_.total_max) return;
   Throw(MakeError(kOutOfMemory, "the running queries need more than {} KiB of memory in all", memory_.total_max >> 10)
             .WithHint("try again when fewer large queries run, and close cursors that are no longer read"));
 }
