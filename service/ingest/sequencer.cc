@@ -1,6 +1,7 @@
 #include "service/ingest/sequencer.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace viewkeeper {
 
@@ -37,6 +38,24 @@ void Sequencer::NoteHash(const Record& record) {
   if (record.offset == kNoOffset) return;
   PartitionProgress& progress = PartitionOf(record.topic, record.partition).progress;
   if (progress.next_offset == record.offset + 1) progress.last_record_hash = HashRecord(record);
+}
+
+void Sequencer::NoteConnector(const Record& record, const std::string& connector) {
+  if (record.offset == kNoOffset) return;
+  std::string& known = PartitionOf(record.topic, record.partition).progress.connector;
+  if (known != connector) known = connector;
+}
+
+// One connector's changes say nothing of how far another has come. Absent unless there are several.
+std::optional<int64_t> Sequencer::SlowestConnectorTime() const {
+  std::map<std::string_view, int64_t> times;
+  for (const auto& [name, partition] : partitions_) {
+    if (partition.progress.connector.empty() || (has_survey_ && partition.end < 0)) continue;
+    int64_t& time_us = times[partition.progress.connector];
+    time_us = std::max(time_us, partition.progress.source_time_us);
+  }
+  if (times.size() < 2) return std::nullopt;
+  return std::ranges::min(std::views::values(times));
 }
 
 void Sequencer::NoteReached(const OffsetReached& reached) {
@@ -78,7 +97,7 @@ Milestone Sequencer::Cut(ChangeBatch& batch) {
   }
   moved_.clear();
   if (input_ended_)
-    return {.frontier_us = greatest_time_us_,
+    return {.frontier_us = SlowestConnectorTime().value_or(greatest_time_us_),
             .settles = true,
             .is_at_end = true,
             .has_heartbeats = has_heartbeats_,
@@ -87,7 +106,7 @@ Milestone Sequencer::Cut(ChangeBatch& batch) {
   Milestone milestone{.has_heartbeats = has_heartbeats_};
   if (round_.is_open && round_.has_ends) AdvanceRound(milestone);
   milestone.is_at_end = !round_.is_open;
-  if (!round_.is_open && (snapshot_ended_in_round_ || greatest_time_us_ > frontier_us_)) BeginRound();
+  if (!round_.is_open && (snapshot_ended_in_round_ || SlowestConnectorTime().value_or(greatest_time_us_) > frontier_us_)) BeginRound();
   milestone.frontier_us = frontier_us_;
   if (has_survey_) {
     int64_t left = 0;
@@ -100,7 +119,8 @@ Milestone Sequencer::Cut(ChangeBatch& batch) {
 }
 
 void Sequencer::AdvanceRound(Milestone& milestone) {
-  int64_t time_us = round_.source_time_us;
+    int64_t time_us = SlowestConnectorTime() ? round_.slowest_connector_us.value_or(0) : round_.source_time_us;
+
   bool is_behind = false;
   for (const auto& [name, partition] : partitions_) {
     if (partition.read_to >= partition.round_end) continue;
@@ -115,7 +135,7 @@ void Sequencer::AdvanceRound(Milestone& milestone) {
 
 void Sequencer::BeginRound() {
   round_ = {.request = {.ticket = ++last_ticket_, .is_urgent = snapshot_ended_in_round_},
-            .source_time_us = greatest_time_us_};
+                        .source_time_us = greatest_time_us_, .slowest_connector_us = SlowestConnectorTime()};
   if (std::exchange(snapshot_ended_in_round_, false)) urgent_ticket_ = last_ticket_;
 }
 

@@ -64,6 +64,24 @@ TEST_F(SequencerTest, FrontierFollowsTheSlowestPartitionThatIsBehind) {
   EXPECT_FALSE(Cut().settles);
 }
 
+TEST_F(SequencerTest, ALiveConnectorDoesNotHideADeadOne) {
+  const auto read_from = [&](const std::string& connector, int32_t partition, int64_t offset, int64_t time_us) {
+    Read(partition, offset, time_us);
+    sequencer_.NoteConnector({.topic = "t", .partition = partition, .offset = offset}, connector);
+    Cut();
+  };
+  CatchUp();
+  read_from("shop", 0, 0, 100);
+  read_from("billing", 1, 0, 900);
+  Survey({1, 1});
+  Cut();
+  Survey({1, 1});
+  EXPECT_EQ(Cut().frontier_us, 100);
+  read_from("shop", 0, 1, 1000);
+  Survey({2, 1});
+  EXPECT_EQ(Cut().frontier_us, 900);
+}
+
 TEST_F(SequencerTest, ASilentPartitionIsNoEvidenceUntilItsEndIsSeenAgain) {
   CatchUp();
   const uint64_t old_ticket = sequencer_.survey_request().ticket;
