@@ -102,7 +102,6 @@ void ParcelReader::Note(const Record& record, const Decoded& decoded, size_t cha
     const ChangeHeader& header = parcel.batch.changes().back().header;
     sequencer_.NoteRecord(record, ShowsProgress(header) ? decoded.source_time_us : 0, header.ends_snapshot, hash);
     sequencer_.NoteConnector(record, parcel.batch.origins()[header.origin].connector);
-
   }
 }
 

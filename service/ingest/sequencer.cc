@@ -106,7 +106,9 @@ Milestone Sequencer::Cut(ChangeBatch& batch) {
   Milestone milestone{.has_heartbeats = has_heartbeats_};
   if (round_.is_open && round_.has_ends) AdvanceRound(milestone);
   milestone.is_at_end = !round_.is_open;
-  if (!round_.is_open && (snapshot_ended_in_round_ || SlowestConnectorTime().value_or(greatest_time_us_) > frontier_us_)) BeginRound();
+  if (!round_.is_open &&
+      (snapshot_ended_in_round_ || SlowestConnectorTime().value_or(greatest_time_us_) > frontier_us_))
+    BeginRound();
   milestone.frontier_us = frontier_us_;
   if (has_survey_) {
     int64_t left = 0;
@@ -119,7 +121,7 @@ Milestone Sequencer::Cut(ChangeBatch& batch) {
 }
 
 void Sequencer::AdvanceRound(Milestone& milestone) {
-    int64_t time_us = SlowestConnectorTime() ? round_.slowest_connector_us.value_or(0) : round_.source_time_us;
+  int64_t time_us = SlowestConnectorTime() ? round_.slowest_connector_us.value_or(0) : round_.source_time_us;
 
   bool is_behind = false;
   for (const auto& [name, partition] : partitions_) {
@@ -135,7 +137,8 @@ void Sequencer::AdvanceRound(Milestone& milestone) {
 
 void Sequencer::BeginRound() {
   round_ = {.request = {.ticket = ++last_ticket_, .is_urgent = snapshot_ended_in_round_},
-                        .source_time_us = greatest_time_us_, .slowest_connector_us = SlowestConnectorTime()};
+            .source_time_us = greatest_time_us_,
+            .slowest_connector_us = SlowestConnectorTime()};
   if (std::exchange(snapshot_ended_in_round_, false)) urgent_ticket_ = last_ticket_;
 }
 

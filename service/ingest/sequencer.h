@@ -49,7 +49,7 @@ class Sequencer {
   void NoteRecord(const Record& record, int64_t source_time_us, bool ends_snapshot, uint64_t hash = 0);
   // Keeps the record's hash, if it is the last that was noted in its partition.
   void NoteHash(const Record& record);
-    void NoteConnector(const Record& record, const std::string& connector);
+  void NoteConnector(const Record& record, const std::string& connector);
   void NoteHeartbeat() { has_heartbeats_ = true; }
   void NoteReached(const OffsetReached& reached);
   void NoteSurvey(const Survey& survey);
@@ -72,14 +72,14 @@ class Sequencer {
     bool is_open = true;
     bool has_ends = false;
     // The greatest source time that is known to lie before the round's ends.
-        int64_t source_time_us = 0;
+    int64_t source_time_us = 0;
     std::optional<int64_t> slowest_connector_us;  // When it began.
   };
 
   Partition& PartitionOf(std::string_view topic, int32_t partition);
   void MarkMoved(Partition& partition);
   void AdvanceRound(Milestone& milestone);
-    void BeginRound();
+  void BeginRound();
   std::optional<int64_t> SlowestConnectorTime() const;
 
   std::map<std::pair<std::string, int32_t>, Partition> partitions_;

@@ -124,7 +124,7 @@ struct Windowing {
   std::vector<SortKey> partition;
   std::vector<SortKey> order;
   std::vector<WindowCall> calls;
-  std::optional<int64_t> rows_needed;  // Set in planning: `having` drops each partition's rows after this many.
+  std::optional<int64_t> rows_needed;  // Set in planning: `having` drops the rows whose first call, a rank, is higher.
 };
 
 // A bound SELECT, evaluated in the order of its members. It has at most one of `grouping`, `windowing` and `pick`: the

@@ -36,7 +36,7 @@ StoredStatus Adopt(Store& store, const StoredCatalog& catalog, const SchemaOptio
     catalog.Write(store);
     return {.counts = std::vector<ViewCounts>(catalog.views.size())};
   }
-    const SchemaOptions before = ReadSchemaText(store.writer_view()).options;
+  const SchemaOptions before = ReadSchemaText(store.writer_view()).options;
   stored->RequireSameAs(catalog, before.keep_columns != options.keep_columns || before.retain != options.retain);
   return StoredStatus::Read(store.writer_view());
 }
@@ -58,7 +58,7 @@ class Engine::Impl {
     const Plan& plan = this->schema.plan();
     if (ViewMirror* mirror = this->store->mirror())
       mirror->Declare(MirrorTablesOf(plan), plan.catalog.conventions).OrThrow();
-        PinCollations(*this->store, plan);
+    PinCollations(*this->store, plan);
     if (!plan.retention.predicates.empty()) this->store->PrepareToScrub().OrThrow();
     if (is_new) {
       WriteSchemaText(*this->store, this->schema.text());

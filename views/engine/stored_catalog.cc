@@ -103,7 +103,8 @@ void StoredCatalog::RequireSameAs(const StoredCatalog& wanted, bool has_other_se
   for (const ViewInfo& view : wanted.views) {
     if (!FindByName(*this, view.name)) Refuse(fmt::format("it lacks the view {}", view.name));
   }
-    if (has_other_settings && tables_fingerprint != wanted.tables_fingerprint) Refuse("its keep-columns or retain differ");
+  if (has_other_settings && tables_fingerprint != wanted.tables_fingerprint)
+    Refuse("its keep-columns or retain differ");
   // A change to one view may renumber the others, so the columns, which name the likely one, are looked at first.
   for (const ViewInfo& view : wanted.views) {
     if (Pack(view.columns) != Pack(views[*FindByName(*this, view.name)].columns))
@@ -119,7 +120,8 @@ void StoredCatalog::RequireSameAs(const StoredCatalog& wanted, bool has_other_se
 void PinCollations(Store& store, const Plan& plan) {
   std::map<std::string, std::string> versions;
   const auto note = [&](const Type& type) {
-    if (IsIcuCollation(CollationOf(type))) versions[std::string(CollationOf(type))] = CollationVersion(CollationOf(type));
+    if (IsIcuCollation(CollationOf(type)))
+      versions[std::string(CollationOf(type))] = CollationVersion(CollationOf(type));
   };
   for (const RelationPlan& relation : plan.relations) {
     for (const Field& column : relation.columns) note(column.type);
@@ -139,7 +141,8 @@ void PinCollations(Store& store, const Plan& plan) {
   if (!stored) return WriteMeta(store, Meta::kCollations, versions);
   for (const auto& [collation, version] : *stored) {
     if (versions[collation] == version) continue;
-    Throw(MakeError(sqlstate::kWrongState, "the data folder is sorted by version {} of the collation {}, and this machine's ICU has {}",
+    Throw(MakeError(sqlstate::kWrongState,
+                    "the data folder is sorted by version {} of the collation {}, and this machine's ICU has {}",
                     version, collation, versions[collation])
               .WithHint("run with the ICU that made it, or give --data a new folder"));
   }

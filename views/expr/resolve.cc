@@ -316,7 +316,10 @@ ExprPtr Resolver::Member(ExprPtr record, std::string_view name) const {
   const auto field = std::ranges::find(fields, name, &Field::name);
   if (field == fields.end())
     Throw(sqlstate::kUndefinedColumn, "could not identify column \"{}\" in record data type", name);
+  // So that a view on one field of a whole row does not read, and store, the others.
+  if (record->kind == Expr::Kind::kCall && record->function->name == "ROW") return record->args[field - fields.begin()];
   Type type = field->type;
+
   ExprPtr index = MakeConstant(Type::Of(kInt4), Value::Int(field - fields.begin() + 1));
   return MakeCall(*this, Function{"FIELD", true, KernelOf<ElementAt>}, std::move(type),
                   {std::move(record), std::move(index)});

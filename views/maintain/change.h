@@ -52,9 +52,8 @@ struct PartitionProgress {
   uint64_t last_record_hash = 0;  // Of the record before it, to notice a re-created topic. 0 if unknown.
   int64_t source_time_us = 0;     // The latest source time seen in it. 0 if none.
   // If Kafka had dropped records before they were first read: the wall clock, in µs from 1970, when that was noticed.
-    int64_t trimmed_before_us = 0;
+  int64_t trimmed_before_us = 0;
   std::string connector;  // The source.name of its latest change.
-
 };
 
 struct ApplyCounts {

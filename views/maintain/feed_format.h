@@ -25,12 +25,6 @@ namespace viewkeeper {
 //
 // Numbers in keys are 8 bytes, big-endian. An absent row is empty.
 
-// A plan leaves these numbers free.
-inline constexpr SpaceId kFeedSpace = 11;
-inline constexpr SpaceId kFeedSpillSpace = 12;
-inline constexpr SpaceId kVersionSpace = 13;
-inline constexpr SpaceId kVersionListSpace = 14;
-inline constexpr SpaceId kVersionSpillSpace = 15;
 static_assert(kVersionSpillSpace < kFirstPlannedSpace);
 
 struct LogState {

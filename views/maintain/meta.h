@@ -12,7 +12,7 @@ namespace viewkeeper {
 enum class Meta : char {
   kFormat = 'f',
   kCatalog = 'c',
-    kCollations = 'o',
+  kCollations = 'o',
   kSchemaText = 't',
   kSources = 'l',
   kStatus = 's',

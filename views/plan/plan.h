@@ -23,6 +23,11 @@ inline constexpr SpaceId kHandoverSpace = 3;
 inline constexpr SpaceId kTimerSpace = 4;
 inline constexpr SpaceId kRetentionSpace = 5;
 inline constexpr SpaceId kExpiredKeySpace = 6;
+inline constexpr SpaceId kFeedSpace = 11;
+inline constexpr SpaceId kFeedSpillSpace = 12;
+inline constexpr SpaceId kVersionSpace = 13;
+inline constexpr SpaceId kVersionListSpace = 14;
+inline constexpr SpaceId kVersionSpillSpace = 15;
 inline constexpr SpaceId kFirstPlannedSpace = 16;
 
 // Stored rows: a source table's, or the output of stages. Expressions "over a row" of it read column N in slot N.

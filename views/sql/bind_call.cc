@@ -65,23 +65,15 @@ std::vector<Binder::Argument> Binder::BindArguments(const PgQuery__FuncCall& cal
   return args;
 }
 
-// Of the built-in functions, make_interval is the one that is called with names.
 std::vector<ExprPtr> Binder::ByPosition(std::string_view function, std::vector<Argument> args) const {
   std::vector<std::string> names;
-  if (function == "make_interval") names = {"years", "months", "weeks", "days", "hours", "mins", "secs"};
-  std::vector<ExprPtr> values(names.size());
-  for (size_t i = 0; i < args.size(); ++i) {
-    const std::string& name = args[i].name;
-    const size_t position = name.empty() ? i : static_cast<size_t>(std::ranges::find(names, name) - names.begin());
-    if (!name.empty() && (position == names.size() || values[position] != nullptr)) {
-      site_.Refuse(fmt::format("naming the argument {} of {}", name, function),
-                   Suggest(name, names, "give the arguments by position"));
-    }
-    values.resize(std::max(values.size(), position + 1));
-    values[position] = std::move(args[i].value);
+  std::vector<ExprPtr> values;
+  for (Argument& arg : args) {
+    names.push_back(std::move(arg.name));
+    values.push_back(std::move(arg.value));
   }
-  std::ranges::replace(values, ExprPtr(), MakeInt(0));
-  return values;
+  if (std::ranges::all_of(names, &std::string::empty)) return values;
+  return resolver_.ArrangeNamed(function, std::move(values), names);
 }
 
 ExprPtr Binder::CallBuiltin(const Name& name, std::vector<ExprPtr> args) const {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "views/sql/accessors.h"
 #include "views/sql/binder.h"
+#include "views/sql/checked_value.h"
 #include "views/value/text.h"
 
 namespace viewkeeper::sql {

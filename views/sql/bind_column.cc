@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "views/sql/accessors.h"
 #include "views/sql/binder.h"
 
 namespace viewkeeper::sql {
@@ -200,7 +199,7 @@ ExprPtr Binder::SelectField(const ExprPtr& record, const std::string& name) cons
   }
   std::vector<std::string> names;
   for (const Field& field : record->type.detail->fields) {
-    if (field.name == name) return MakeField(record, names.size());
+    if (field.name == name) return resolver_.Member(record, name);
     names.push_back(field.name);
   }
   site_.Fail(sqlstate::kUndefinedColumn, fmt::format("the record has no field {}", name),
@@ -214,11 +213,8 @@ ExprPtr Binder::BindSubscript(const ExprPtr& value, const PgQuery__AIndices& ind
     site_.Fail(kTypeMismatch, fmt::format("cannot take a slice of type {}", value->type.Name()),
                "only arrays have slices");
   }
-  const auto bound = [&](const Node* index, int32_t otherwise) {
-    if (index == nullptr) return MakeInt(otherwise);
-    return resolver_.Cast(BindExpr(*index, scope), Type::Of(TypeId::kInt4), CastContext::kAssignment);
-  };
-  return MakeSlice(value, bound(indices.lidx, 1), bound(indices.uidx, INT32_MAX));
+  const auto bound = [&](const Node* index) { return index != nullptr ? BindExpr(*index, scope) : nullptr; };
+  return resolver_.Slice(value, bound(indices.lidx), bound(indices.uidx));
 }
 
 // Applies the first `steps` subscripts and field selections.

@@ -120,7 +120,8 @@ TEST_F(EngineTest, RefusesKeysSortedByAnotherIcu) {
   ASSERT_EQ(Start(kSchema, options), "");
   WriteMeta(replica.store(), Meta::kCollations, std::map<std::string, std::string>{{"pt-BR", "1.0"}});
   replica.store().Commit().OrThrow();
-  EXPECT_TRUE(Start(kSchema, options).starts_with("55000 the data folder is sorted by version 1.0 of the collation pt-BR"));
+  EXPECT_TRUE(
+      Start(kSchema, options).starts_with("55000 the data folder is sorted by version 1.0 of the collation pt-BR"));
 }
 
 TEST_F(EngineTest, RefusesANewerFormat) {
