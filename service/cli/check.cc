@@ -9,6 +9,7 @@ void Check(const Invocation& invocation) {
   const Schema schema = CompileSchema(invocation.settings);
   std::string text = schema.Explain();
   for (const std::string& note : schema.catalog().notes) text += fmt::format("note: {}\n", note);
+  if (schema.catalog().views.empty()) text += "note: no materialized view is declared\n";
   Print(text);
 }
 

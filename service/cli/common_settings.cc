@@ -95,7 +95,12 @@ Schema CompileSchema(const Settings& settings) {
   SchemaOptions options{.conventions = *conventions, .keep_columns = settings.OptionalList(setting::kKeepColumns)};
   for (const auto& [table, predicate] : settings.Pairs(setting::kRetain))
     options.retain.push_back(fmt::format("{}={}", table, predicate));
-  return Schema::Compile(ReadSchemaFiles(settings.List(setting::kSchema)).OrThrow(), options).OrThrow();
+  Schema schema = Schema::Compile(ReadSchemaFiles(settings.List(setting::kSchema)).OrThrow(), options).OrThrow();
+  if (schema.catalog().tables.empty() && schema.catalog().views.empty()) {
+    Throw(MakeError(sqlstate::kUndefinedTable, "the schema files declare no table and no view")
+              .WithHint("check that the file is not empty, as a failed pg_dump leaves it"));
+  }
+  return schema;
 }
 
 SettingList EngineSettings() {
@@ -129,6 +134,11 @@ MemoryBudget BudgetOf(const Settings& settings) {
 
 std::unique_ptr<Engine> OpenEngine(const Settings& settings, Schema schema) {
   constexpr std::array<std::string_view, 2> kStoreKinds = {"rocksdb", "sqlite"};
+  if (schema.tables().empty() && schema.catalog().views.empty()) {
+    Throw(
+        MakeError(sqlstate::kUndefinedTable, "the schema files declare no materialized view, so nothing would be kept")
+            .WithHint("add one with CREATE MATERIALIZED VIEW; a plain CREATE VIEW is not stored"));
+  }
   const auto kind = static_cast<StoreKind>(settings.Choice(setting::kStore, kStoreKinds));
   const EngineOptions options{.budget = BudgetOf(settings),
                               .assume_complete = settings.Switch(setting::kAssumeComplete),

@@ -170,3 +170,14 @@ def test_dump_is_quiet_on_a_closed_pipe_and_loud_on_a_full_disk() -> None:
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, timeout=PATIENCE_SECONDS)
     assert done.returncode == 1
     assert "No space left" in done.stderr
+
+
+def test_a_schema_without_views_is_not_run():
+    Path("empty.sql").write_text("")
+    assert "declare no table and no view" in viewkeeper("check", "--schema", "empty.sql", status=1).stderr
+    Path("tables.sql").write_text("CREATE TABLE orders (id integer PRIMARY KEY);")
+    assert "no materialized view is declared" in viewkeeper("check", "--schema", "tables.sql").stdout
+    assert (
+        "nothing would be kept" in viewkeeper("replay", "--schema", "tables.sql", "--data", "d", "-", status=1).stderr
+    )
+    assert not Path("d").exists()
