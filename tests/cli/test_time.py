@@ -5,6 +5,7 @@ import json
 import time
 from pathlib import Path
 
+import pytest
 from harness import capture, dumped_ids, event, eventually, snapshot, viewkeeper
 
 SCHEMA = """
@@ -61,7 +62,8 @@ def traces(data, order):
     return sum(secret(order)[at : at + 16].encode() in data for at in range(0, 1024, 64))
 
 
-def test_expired_rows_leave_the_files(store):
+@pytest.mark.parametrize("feed_time", ["0", "1h"])
+def test_expired_rows_leave_the_files(store, feed_time):
     Path("schema.sql").write_text(SCHEMA)
     rows = [{"client": secret(n), "due": f"2030-01-0{1 if n <= 1900 else 9}T00:00:00Z"} for n in range(1, 2001)]
     replay = ["replay", "--schema", "schema.sql", "--store", store, "--data", "data", "--retain", "orders=due > now()"]
@@ -69,7 +71,11 @@ def test_expired_rows_leave_the_files(store):
     before = files()
     assert all(traces(before, order) for order in (1, 1000, 1900))
 
-    viewkeeper(*replay, "--clock", "2030-01-05", "-")
+    viewkeeper(*replay, "--clock", "2030-01-05", "--feed-time", feed_time, "-")
+    if feed_time != "0":
+        assert traces(files(), 1000), "the feed keeps a removed row's last values"
+        viewkeeper(*replay, "--clock", "2030-01-05", "--feed-time", "1ms", "-")
+
     after = files()
     assert dumped_ids() == list(range(1901, 2001))
     assert traces(after, 2000)
