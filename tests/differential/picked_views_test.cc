@@ -92,6 +92,32 @@ const std::vector<Picked> kPicked = {
                      WINDOW w AS (PARTITION BY parent ORDER BY qty DESC)) ranked WHERE place <= 2)"},
     {"top_dense_ranks",
      "SELECT * FROM (SELECT id, dense_rank() OVER (ORDER BY price) AS place FROM scans) r WHERE 3 > place"},
+    {"with_ties", "SELECT id, qty FROM volumes ORDER BY qty DESC, flag FETCH FIRST 3 ROWS WITH TIES"},
+    {"with_ties_of_groups", R"(
+      SELECT parent FROM volumes GROUP BY parent ORDER BY count(*) DESC FETCH FIRST ROW WITH TIES)"},
+    {"with_ties_after_offset", R"(
+      SELECT qty FROM scans UNION ALL SELECT qty FROM orders ORDER BY 1 OFFSET 4 FETCH FIRST 2 ROWS WITH TIES)"},
+    {"with_ties_for_each_row", R"(
+      SELECT o.id, v.id AS volume, ARRAY(SELECT DISTINCT qty FROM scans WHERE peer = o.id ORDER BY qty DESC FETCH FIRST 2 ROWS WITH TIES) AS top
+      FROM orders o LEFT JOIN LATERAL (SELECT id FROM volumes WHERE parent = o.id ORDER BY mood FETCH FIRST 1 ROW WITH TIES) v ON true)"},
+    {"hypothetical_ranks", R"(
+      SELECT parent, rank(2.5) WITHIN GROUP (ORDER BY qty) AS a, dense_rank('ok', 2) WITHIN GROUP (ORDER BY mood DESC, ratio) AS b,
+             percent_rank('b') WITHIN GROUP (ORDER BY label NULLS FIRST) FILTER (WHERE flag) AS c,
+             cume_dist(NULL, 'B@x') WITHIN GROUP (ORDER BY qty, email DESC NULLS LAST) AS d,
+             dense_rank(1) WITHIN GROUP (ORDER BY ratio DESC) AS e, cume_dist(2.499) WITHIN GROUP (ORDER BY price) AS f
+      FROM volumes GROUP BY parent)"},
+    {"json_paths", R"sql(
+      SELECT id, item, doc @@ '$.k > 1'::jsonpath AS large, jsonb_path_query_first(doc, 'strict $.s', silent => true) AS s,
+             jsonb_path_query_array(doc, '$.l[*] ? (@ >= $least)'::jsonpath, jsonb_build_object('least', qty)) AS l
+      FROM volumes LEFT JOIN LATERAL jsonb_path_query(doc, '$.*[*]') item ON true WHERE doc @? '$.k' OR flag)sql"},
+    {"populated_records", R"(
+      SELECT v.id, r.qty, r.price, r.mood, r.tags, r.label, (jsonb_populate_record(v, '{"qty": null, "day": "2026-01-02"}')).day,
+             (json_populate_record(v, '{"qty": 7}')).price AS kept, jsonb_populate_record(NULL::scans, v.doc -> 'none') IS NULL AS absent
+      FROM volumes v, jsonb_populate_record(NULL::orders, to_jsonb(v) - 'label' || '{"price": 1.005, "other": 1}') r)"},
+    {"populated_record_sets", R"(
+      SELECT v.id, r.id AS given, r.at, r.doc, s.label, s.qty FROM volumes v,
+      jsonb_populate_recordset(NULL::scans, jsonb_build_array(to_jsonb(v), '{}'::jsonb)) r,
+      json_populate_recordset(v, '[{"qty": "3"}, {"label": null}]') s)"},
     {"filter_on_grouped_subquery", R"(
       SELECT c.id, t.n FROM carriers c JOIN (SELECT peer, mood, count(*) AS n FROM orders GROUP BY 1, 2) t ON t.peer = c.id
       WHERE t.mood <> 'sad')"},

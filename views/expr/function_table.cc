@@ -7,6 +7,9 @@
 #include <array>
 
 #include "views/base/check.h"
+#include "views/expr/functions/json_paths.h"
+#include "views/expr/functions/normal_forms.h"
+#include "views/expr/functions/number_parsing.h"
 
 namespace viewkeeper {
 namespace {
@@ -25,6 +28,7 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"Numbers", AddArithmetic},
     {"Numbers", AddMathFunctions},
     {"Text", AddTextFunctions},
+    {"Text", AddNormalForms},
     {"Patterns", AddLikeOperators},
     {"Patterns", AddRegexFunctions},
     {"Bytes and addresses", AddBinaryFunctions},
@@ -32,12 +36,14 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"Formatting", AddDatetimeFormats},
     {"Formatting", AddDatetimeParsing},
     {"Formatting", AddNumberFormats},
+    {"Formatting", AddNumberParsing},
     {"Dates and times", AddDatetimeArithmetic},
     {"Dates and times", AddDatetimeFields},
     {"Arrays", AddArrayFunctions},
     {"JSON", AddJsonBuilders},
     {"JSON", AddJsonReaders},
     {"JSON", AddJsonEditors},
+    {"JSON paths", AddJsonPathFunctions},
     {"Aggregates", AddAggregates},
     {"Aggregates", AddStatistics},
     {"Set-returning functions", AddSetFunctions},

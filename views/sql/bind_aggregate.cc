@@ -1,9 +1,13 @@
 #include <algorithm>
 
 #include "views/sql/binder.h"
+#include "views/sql/hypothetical_rank.h"
 
 namespace viewkeeper::sql {
 namespace {
+
+// Each key nests the comparison one level deeper.
+constexpr size_t kHypotheticalKeysMax = 32;
 
 bool SameCall(const AggregateCall& left, const AggregateCall& right) {
   const bool same_filter =
@@ -36,6 +40,12 @@ class OwnerFinder {
 }  // namespace
 
 void CheckAggregateForm(const PgQuery__FuncCall& call, const std::string& name, const Site& site) {
+  if (call.agg_within_group && IsHypotheticalRank(name)) {
+    if (call.n_args == call.n_agg_order) return;
+    site.Fail(kUndefinedFunction,
+              fmt::format("{} has {} arguments for {} sort keys", name, call.n_args, call.n_agg_order),
+              "give one argument for each key in WITHIN GROUP");
+  }
   const bool ordered_set = IsOrderedSetAggregate(name);
   if (ordered_set && !call.agg_within_group) {
     site.Fail(kWrongObjectType, fmt::format("WITHIN GROUP is required for ordered-set aggregate {}", name),
@@ -88,10 +98,33 @@ ExprPtr Binder::BindAggregate(const PgQuery__FuncCall& call, Scope& scope) {
   }
   bound.filter = BindFilter(call, scope);
   Scope& owner = finder.Find("aggregate functions", site_);
+  const auto add = [&](AggregateCall added) {
+    for (const ExprPtr& arg : added.aggregate.args)
+      CheckReadsNoCall(arg, owner, site_, "the arguments of an aggregate");
+    for (const AggregateCall& known : owner.aggregates) {
+      if (SameCall(known, added)) return columns_[known.slot];
+    }
+    ExprPtr result = NewColumn(added.aggregate.type, added.aggregate.name == "count");
+    added.slot = result->slot;
+    owner.aggregates.push_back(std::move(added));
+    CheckLength(owner.aggregates.size(), "aggregates", site_);
+    return result;
+  };
   if (call.agg_within_group) {
+    const bool hypothetical = IsHypotheticalRank(name);
     const auto is_column = [](const Expr& expr) { return expr.kind == Expr::Kind::kColumn; };
     if (std::ranges::any_of(args, [&](const ExprPtr& arg) { return Contains(arg, effort_, is_column); })) {
-      site_.Refuse(fmt::format("{} with a fraction that reads a column", name), "give a constant");
+      site_.Refuse(fmt::format("{} with a {} that reads a column", name, hypothetical ? "value" : "fraction"),
+                   "give a constant");
+    }
+    if (hypothetical) {
+      if (args.size() > kHypotheticalKeysMax) {
+        site_.Fail(sqlstate::kLimitExceeded,
+                   fmt::format("{} exceeds the limit of {} sort keys", name, kHypotheticalKeysMax),
+                   "order by fewer keys");
+      }
+      for (const SortKey& key : bound.order) CheckReadsNoCall(key.value, owner, site_, "WITHIN GROUP");
+      return LowerHypotheticalRank(resolver_, name, args, bound, add);
     }
     args.push_back(bound.order[0].value);
   }
@@ -104,16 +137,7 @@ ExprPtr Binder::BindAggregate(const PgQuery__FuncCall& call, Scope& scope) {
   for (const ExprPtr& arg : bound.distinct ? args : std::vector<ExprPtr>()) Comparable(arg, site_);
   bound.aggregate = ResolveAggregate(resolver_, name, std::move(args));
   if (call.agg_within_group) bound.order[0].value = bound.aggregate.args.back();
-  for (const ExprPtr& arg : bound.aggregate.args) CheckReadsNoCall(arg, owner, site_, "the arguments of an aggregate");
-
-  for (const AggregateCall& known : owner.aggregates) {
-    if (SameCall(known, bound)) return columns_[known.slot];
-  }
-  ExprPtr result = NewColumn(bound.aggregate.type, name == "count");
-  bound.slot = result->slot;
-  owner.aggregates.push_back(std::move(bound));
-  CheckLength(owner.aggregates.size(), "aggregates", site_);
-  return result;
+  return add(std::move(bound));
 }
 
 ExprPtr Binder::BindGroupingCall(const PgQuery__GroupingFunc& call, Scope& scope) {

@@ -2,6 +2,7 @@
 
 #include "views/expr/set_function.h"
 #include "views/sql/binder.h"
+#include "views/sql/json_path_cast.h"
 
 namespace viewkeeper::sql {
 namespace {
@@ -47,6 +48,7 @@ ExprPtr Binder::BindCall(const PgQuery__FuncCall& call, Scope& scope) {
 }
 
 std::vector<Binder::Argument> Binder::BindArguments(const PgQuery__FuncCall& call, Scope& scope) {
+  const std::string callee = Name::Of(PG_LIST(call, funcname)).name;
   std::vector<Argument> args;
   for (const Node* node : PG_LIST(call, args)) {
     if (call.func_variadic && node == call.args[call.n_args - 1]) {
@@ -55,9 +57,10 @@ std::vector<Binder::Argument> Binder::BindArguments(const PgQuery__FuncCall& cal
       for (ExprPtr& element : BindExprs(PG_LIST(*node->a_array_expr, elements), scope))
         args.push_back({"", std::move(element)});
     } else if (node->node_case == PG_NODE(NAMED_ARG_EXPR)) {
-      args.push_back({node->named_arg_expr->name, BindExpr(*node->named_arg_expr->arg, scope)});
+      args.push_back(
+          {node->named_arg_expr->name, BindExpr(WithoutPathCast(callee, *node->named_arg_expr->arg), scope)});
     } else if (args.empty() || args.back().name.empty()) {
-      args.push_back({"", BindExpr(*node, scope)});
+      args.push_back({"", BindExpr(WithoutPathCast(callee, *node), scope)});
     } else {
       At(*node).Fail(kSyntaxError, "positional argument cannot follow named argument", "name it, or move it forward");
     }
@@ -149,6 +152,10 @@ Source Binder::BindFromCall(const Node& node, Nodes definitions, Scope& scope, s
       Source all{.kind = Source::Kind::kFunction};
       for (ExprPtr& array : values) AddSideBySide(all, SetSource(name.name, {std::move(array)}, definitions, names));
       return all;
+    } else if (name.MayBeBuiltin() && (name.name == "json_populate_record" || name.name == "jsonb_populate_record")) {
+      // In FROM, a record is spread over columns.
+      const ExprPtr record = CallBuiltin(name, ByPosition(name.name, std::move(args)));
+      return SetSource("unnest", {resolver_.Array({record})}, definitions, names);
     }
   }
   if (!rows) rows = {{.outputs = {Settle(BindExpr(node, scope))}}, {""}};

@@ -17,6 +17,9 @@ ExprPtr Binder::BindCast(const PgQuery__TypeCast& cast, Scope& scope) {
     ExprPtr row = BindExpr(*cast.arg, scope);
     if (row->type.Is(TypeId::kRecord) && row->type.Name() == Name::Of(PG_LIST(name, names)).name) return row;
   }
+  if (type.Is(TypeId::kUnsupported) && cast.arg->node_case == PG_NODE(A_CONST) && cast.arg->a_const->isnull) {
+    if (ExprPtr row = BindNullRow(name)) return row;
+  }
   types_.RequireSupported(type, At(name.location));
   const Override site(site_, cast.arg->node_case == PG_NODE(A_CONST) ? At(*cast.arg) : site_);
   return Blaming(site_, [&] {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "views/sql/binder.h"
+#include "views/sql/json_path_cast.h"
 
 #define PG_EXPR(kind) PG_ENUM(A__EXPR__KIND, AEXPR_##kind)
 
@@ -32,7 +33,7 @@ ExprPtr Binder::BindOperator(const PgQuery__AExpr& expr, Scope& scope) {
     case PG_EXPR(ILIKE):
     case PG_EXPR(SIMILAR):
       if (expr.lexpr == nullptr) return Operator(name, nullptr, BindExpr(*expr.rexpr, scope));
-      return BindComparison(name, *expr.lexpr, *expr.rexpr, scope);
+      return BindComparison(name, *expr.lexpr, WithoutPathCast(name, *expr.rexpr), scope);
     case PG_EXPR(OP_ANY):
     case PG_EXPR(OP_ALL): {
       const auto [left, right] = both();

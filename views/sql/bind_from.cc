@@ -123,6 +123,24 @@ Joined Binder::BindTable(const Relation& relation, Scope& scope) {
   return joined;
 }
 
+// NULL::orders, which gives jsonb_populate_record its columns. Null unless `name` is a table's.
+ExprPtr Binder::BindNullRow(const PgQuery__TypeName& name) {
+  const Type row = types_.ResolveWithRows(name, *site_.statement);
+  if (!row.Is(TypeId::kRecord) || name.n_array_bounds > 0) return nullptr;
+  const Site site = At(name.location);
+  const auto& columns = Find(declarations_.relations, Name::Of(PG_LIST(name, names)), *site_.statement)->table.columns;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const ExprPtr field = MakeNull(row.detail->fields[i].type);
+    types_.RequireSupported(field->type, site);
+    if (IsAddedAfter(columns[i], *site_.statement) ||
+        CheckDomain(field, *columns[i].typed->type_name, *columns[i].typed_by) != field) {
+      site.Refuse(fmt::format("a row type whose column {} is added later or has a constrained domain", columns[i].name),
+                  "use jsonb_to_record with a column definition list");
+    }
+  }
+  return MakeNull(row);
+}
+
 // A column whose expression cannot be bound is refused only if it is read.
 void Binder::BindGeneratedColumns(const Relation& relation, FromName& item) {
   const std::vector<ColumnDecl>& declared = relation.table.columns;
@@ -177,6 +195,7 @@ void Binder::SetAlias(Joined& joined, const std::string& name, const PgQuery__Al
   FromName& item = joined.names.items[0];
   item.name = alias != nullptr ? alias->aliasname : name;
   std::vector<std::string> names;
+  names.reserve(item.columns.size());
   for (const NamedColumn& column : item.columns) names.push_back(column.name);
   if (alias != nullptr) Rename(names, Strings(PG_LIST(*alias, colnames)), fmt::format("table {}", item.name));
   for (size_t i = 0; i < names.size(); ++i) {

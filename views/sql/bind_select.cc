@@ -228,13 +228,32 @@ void Binder::AddPick(Query& query, Pick pick) {
   query.pick = std::move(pick);
 }
 
+// A row ties with one of the first n exactly if its rank is at most n.
+void Binder::AddLimitWithTies(Query& query, std::vector<SortKey> order, int64_t offset, int64_t limit, Use use) {
+  const size_t width = query.outputs.size();
+  for (const SortKey& key : order) query.outputs.push_back(key.value);
+  query = NestOutputs(std::move(query));
+  for (size_t i = 0; i < order.size(); ++i) order[i].value = query.outputs[width + i];
+  query.outputs.resize(width);
+
+  const Type count = Type::Of(TypeId::kInt8);
+  const ExprPtr rank = NewColumn(count, true);
+  query.windowing = {.order = order, .calls = {{.kind = WindowCall::Kind::kRank, .slot = rank->slot}}};
+  query = NestSlots(std::move(query));
+  const int64_t last = offset + std::min(limit, INT64_MAX - offset);
+  query.where = {resolver_.Operator("<=", rank, MakeConstant(count, Value::Int(last)))};
+  if (use.ordered || offset > 0) AddPick(query, {.order = std::move(order), .offset = offset});
+}
+
 // `pick` holds the keys of DISTINCT ON, if any, and the rest of ORDER BY.
 void Binder::AddLimit(const PgQuery__SelectStmt& select, Scope& scope, Query& query, Pick pick, Use use) {
   const std::optional<int64_t> limit = BindCount(select.limit_count, scope, "LIMIT");
   const int64_t offset = BindCount(select.limit_offset, scope, "OFFSET").value_or(0);
   const bool limited = limit || offset > 0;
-  if (select.limit_option == PG_ENUM(LIMIT_OPTION, LIMIT_OPTION_WITH_TIES)) {
-    At(*select.limit_count).Refuse("WITH TIES", "select rank() in a subquery, and keep the rows up to a rank");
+  if (select.limit_option == PG_ENUM(LIMIT_OPTION, LIMIT_OPTION_WITH_TIES) && limit && *limit > 0) {
+    if (!pick.partition.empty())
+      At(*select.limit_count).Refuse("WITH TIES beside DISTINCT ON", "move DISTINCT ON to a subquery");
+    return AddLimitWithTies(query, std::move(pick.order), offset, *limit, use);
   }
   if (!pick.partition.empty()) {
     std::vector<SortKey> distinct = pick.partition;

@@ -120,6 +120,7 @@ class Binder {
   void AddSetCalls(Query& query, std::vector<SetCall> calls);
   void AddDistinct(Query& query, std::vector<SortKey>& order);
   void AddPick(Query& query, Pick pick);
+  void AddLimitWithTies(Query& query, std::vector<SortKey> order, int64_t offset, int64_t limit, Use use);
   void AddLimit(const PgQuery__SelectStmt& select, Scope& scope, Query& query, Pick pick, Use use);
 
   // bind_set_operation.cc: UNION, INTERSECT, EXCEPT, VALUES and WITH.
@@ -138,6 +139,7 @@ class Binder {
   Joined BindFromItem(const Node& node, Scope& scope, const Namespace& before);
   Joined BindRelation(const PgQuery__RangeVar& reference, Scope& scope);
   Joined BindTable(const Relation& relation, Scope& scope);
+  ExprPtr BindNullRow(const PgQuery__TypeName& name);
   void BindGeneratedColumns(const Relation& relation, FromName& item);
   Joined FromQuery(BoundQuery bound);
   Joined FromSource(Source source, const std::vector<std::string>& names) const;

@@ -67,7 +67,7 @@ TEST(Resolver, ReadsTheClockOnlyThroughNow) {
 
 TEST(Resolver, RefusesBadConstantsBeforeAnyRow) {
   EXPECT_TRUE(Refusal("~", {Column(kText), Literal("(a)\\1")}).starts_with("0A000 a back reference"));
-  EXPECT_TRUE(Refusal("~", {Column(kText), Literal("\\mword")}).starts_with("0A000"));
+  EXPECT_TRUE(Refusal("~", {Column(kText), Literal("a \\mword")}).starts_with("0A000"));
   EXPECT_EQ(Refusal("~", {Column(kText), Literal("a.*?b.*")}), "accepted");
   EXPECT_TRUE(Refusal("substring", {Column(kText), Literal("a.*?b.*")}).starts_with("0A000 a lazy quantifier"));
   EXPECT_TRUE(Refusal("to_char", {Column(kDate), Literal("TMMonth")}).starts_with("0A000"));

@@ -117,6 +117,10 @@ const std::vector<Meaning> kMeanings = {
     {" ~~ !~~ ~~* !~~* ", 1, std::string(kLikes)},
     {" like_escape similar_to_escape ", 0, std::string(kLikes)},
     {" like_escape similar_to_escape ", 1, "¦#¦\\¦%¦ab"},
+    {" normalize is_normalized ", 0, "¦abc¦São¦Sa\u0303o¦\ufb01 \u2460 \u212b¦\ud55c\u1112\u1161\u11ab¦q\u0307\u0323"},
+    {" normalize is_normalized ", 1, "NFC¦NFD¦nfkc¦NFKD¦NFX"},
+    {" to_number ", 0, "¦12¦-1,234.50¦$ 7¦x"},
+    {" to_number ", 1, "999¦9G999D99¦L999¦RN"},
     {" encode decode ", 1, "hex¦BASE64¦escape¦rot13"},
     {" decode ", 0, R"(¦6162¦61 62¦6¦YWJj¦YQ==¦YQ¦a\\b\001¦\9)"},
     {" convert_to convert_from ", 1, "UTF8¦utf-8"},
@@ -153,6 +157,7 @@ std::string_view SmallValues(std::string_view function, size_t arg, const Type& 
 const std::vector<Type>& SampleTypes() {
   static const std::vector<Type> kTypes = [] {
     std::vector<Type> types;
+    types.reserve(kValues.size() + kArrays.size());
     for (const auto& [id, list] : kValues) types.push_back(Type::Of(id));
     types.back().detail = std::make_shared<const TypeDetail>(TypeDetail{"mood", {"sad", "ok", "happy"}});
     for (const auto& [id, list] : kArrays) types.push_back(Type::Of(id).ArrayOf());
@@ -165,6 +170,10 @@ Samples SamplesOf(const Type& type) { return Typed(type, (type.is_array ? kArray
 
 Samples SamplesFor(std::string_view function, size_t arg, const Type& type) {
   if (const std::string_view small = SmallValues(function, arg, type); !small.empty()) return Typed(type, small);
+  if (function.starts_with("jsonb_path_") || function == "@?" || function == "@@") {
+    if (arg == 1) return Typed(Type(), R"($¦$.a¦strict $.a¦$[*]¦$.a == 1¦$[*] > $x¦$.b.c[last]¦-$[*]¦$[)");
+    if (arg == 2) return Typed(type, R"({}¦{"x": 1}¦{"x": [2, "a"]}¦1)");
+  }
   if (!type.Is(kText) && !type.Is(kCitext)) return SamplesOf(type);
   if (function == "to_char(number)") return Typed(type, kNumberFormats);
   if (function == "to_char") return Typed(type, kDateFormats);

@@ -139,6 +139,13 @@ Value EnumRange(const Call& call) {
   return MakeArray(labels, call.arena());
 }
 
+template <bool Last>
+int64_t EnumEnd(const Call& call) {
+  const int64_t count = std::ssize(call.type(0).detail->labels);
+  if (count == 0) Throw(sqlstate::kWrongState, "enum {} contains no values", call.type(0).Name());
+  return Last ? count - 1 : 0;
+}
+
 Definition Searching(Text signature, Kernel kernel) {
   return Definition(signature, kernel).CheckedBy(RequireOrderOfFirst);
 }
@@ -178,6 +185,8 @@ void AddArrayFunctions(FunctionTable& table) {
       Definition("array_to_string(anyarray, text, text) text", KernelOf<JoinElements>).TakingNulls(),
       Definition("string_to_array(text, text) text[]", KernelOf<SplitToArray>).TakingNulls(),
       Definition("string_to_array(text, text, text) text[]", KernelOf<SplitToArray>).TakingNulls(),
+      Definition("enum_first(anyenum) anyenum", KernelOf<EnumEnd<false>>).TakingNulls(),
+      Definition("enum_last(anyenum) anyenum", KernelOf<EnumEnd<true>>).TakingNulls(),
       Definition("enum_range(anyenum) anyarray", KernelOf<EnumRange>).TakingNulls(),
       Definition("enum_range(anyenum, anyenum) anyarray", KernelOf<EnumRange>).TakingNulls(),
   });

@@ -51,6 +51,7 @@ const RE2& Regex::Compiled(const std::string& source) {
 bool Regex::Matches(std::string_view text) { return RE2::PartialMatch({text.data(), text.size()}, whole_); }
 
 void Regex::CheckSpans(int groups) const {
+  if (syntax_.has_boundary) RefuseRegex(pattern_, "using the match of a pattern with a word boundary");
   if (syntax_.has_lazy && (syntax_.has_greedy || !syntax_.is_linear)) {
     RefuseRegex(pattern_, "a lazy quantifier together with a greedy one, a repeated group or alternatives");
   }

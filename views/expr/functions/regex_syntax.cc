@@ -1,6 +1,7 @@
 #include "views/expr/functions/regex_syntax.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <optional>
 
@@ -57,6 +58,9 @@ class RegexParser {
       flags_.Apply(rest_.substr(2, end - 2));
       rest_.remove_prefix(end + 1);
     }
+    if (std::ranges::any_of(std::array{"\\m", "\\M", "\\y"},
+                            [&](const char* escape) { return rest_.find(escape) != rest_.npos; }))
+      AddClass("word", true, non_word_);
     syntax_.root = ReadChoice(0);
     if (!rest_.empty()) Invalid("parentheses () not balanced");
     return std::move(syntax_);
@@ -68,21 +72,44 @@ class RegexParser {
       Throw(sqlstate::kLimitExceeded, "a regular expression is nested deeper than {} levels", kNestingMax);
     RegexNode choice{.kind = Kind::kChoice};
     do {
-      choice.children.push_back(ReadSequence(depth));
+      choice.children.push_back(depth == 0 ? ReadBounded() : ReadSequence(depth));
       choice.re2 += (choice.children.size() > 1 ? "|" : "(?:") + choice.children.back().re2;
     } while (Consume(rest_, "|"));
     if (choice.children.size() == 1) return std::move(choice.children.front());
     syntax_.is_linear = false;
     choice.re2 += ")";
-    return std::ranges::count(choice.children, Kind::kLeaf, &RegexNode::kind) == std::ssize(choice.children)
-               ? RegexNode{.re2 = choice.re2}
-               : choice;
+    choice.starts_in_word = std::ranges::all_of(choice.children, &RegexNode::starts_in_word);
+    choice.ends_in_word = std::ranges::all_of(choice.children, &RegexNode::ends_in_word);
+    if (std::ranges::count(choice.children, Kind::kLeaf, &RegexNode::kind) == std::ssize(choice.children)) {
+      choice.kind = Kind::kLeaf;
+      choice.children.clear();
+    }
+    return choice;
   }
+
+  // RE2's own boundary knows only ASCII. Between an end of the pattern and a word character, a boundary is the same as
+  // the end of the text or a character of no word.
+  RegexNode ReadBounded() {
+    const bool opens = Consume(rest_, "\\m") || Consume(rest_, "\\y");
+    RegexNode inner = ReadSequence(0);
+    const bool closes = Consume(rest_, "\\M") || Consume(rest_, "\\y");
+    if (!opens && !closes) return inner;
+    if ((opens && !inner.starts_in_word) || (closes && !inner.ends_in_word) || !AtSequenceEnd())
+      RefuseRegex(pattern_, "a word boundary at this place");
+    syntax_.has_boundary = true;
+    const std::string beyond = Leaf(non_word_).re2;
+    Spend(2 * beyond.size());
+    return {.re2 = (opens ? "(?:\\A|" + beyond + ")" : "") + inner.re2 + (closes ? "(?:\\z|" + beyond + ")" : "")};
+  }
+
+  bool AtSequenceEnd() const { return rest_.empty() || rest_.front() == '|' || rest_.front() == ')'; }
 
   RegexNode ReadSequence(int depth) {
     RegexNode sequence{.kind = Kind::kSequence};
-    while (!rest_.empty() && rest_.front() != '|' && rest_.front() != ')') {
+    while (!AtSequenceEnd() && (depth > 0 || (!rest_.starts_with("\\M") && !rest_.starts_with("\\y")))) {
       RegexNode item = ReadItem(depth);
+      if (sequence.children.empty()) sequence.starts_in_word = item.starts_in_word;
+      sequence.ends_in_word = item.ends_in_word;
       sequence.re2 += item.re2;
       if (item.kind == Kind::kLeaf && !sequence.children.empty() && sequence.children.back().kind == Kind::kLeaf) {
         sequence.children.back().re2 += item.re2;
@@ -91,6 +118,7 @@ class RegexParser {
       }
     }
     if (sequence.children.empty()) return {};
+    sequence.children.back().ends_in_word = sequence.ends_in_word;
     return sequence.children.size() == 1 ? std::move(sequence.children.front()) : std::move(sequence);
   }
 
@@ -115,13 +143,13 @@ class RegexParser {
 
   RegexNode ReadItem(int depth) {
     if (AtQuantifier()) Invalid("quantifier operand invalid");
-    if (Consume(rest_, "^")) return {.re2 = flags_.by_line ? "(?m:^)" : "\\A"};
-    if (Consume(rest_, "$")) return {.re2 = flags_.by_line ? "(?m:$)" : "\\z"};
+    if (Consume(rest_, "^")) return {.re2 = flags_.anchors_lines ? "(?m:^)" : "\\A"};
+    if (Consume(rest_, "$")) return {.re2 = flags_.anchors_lines ? "(?m:$)" : "\\z"};
     if (Consume(rest_, "\\A")) return {.re2 = "\\A"};
     if (Consume(rest_, "\\Z")) return {.re2 = "\\z"};
     const int groups_before = syntax_.groups;
     const bool parenthesized = Consume(rest_, "(");
-    RegexNode atom = parenthesized ? ReadGroup(depth) : Leaf(ReadCharacters());
+    RegexNode atom = parenthesized ? ReadGroup(depth) : Atom(ReadCharacters());
     if (!parenthesized) Spend(atom.re2.size());
     if (!AtQuantifier()) return atom;
     const char symbol = static_cast<char>(TakeCharacter(rest_));
@@ -139,12 +167,24 @@ class RegexParser {
     syntax_.is_linear = syntax_.is_linear && !parenthesized;
     std::string re2 =
         fmt::format("(?:{}){{{},{}}}{}", atom.re2, least, most ? std::to_string(*most) : "", lazy ? "?" : "");
+    const bool starts = least > 0 && atom.starts_in_word;
+    const bool ends = least > 0 && atom.ends_in_word;
     if (atom.kind != Kind::kLeaf && most == 1)
-      return {least == 0 ? Kind::kOptional : Kind::kSequence, std::move(re2), {std::move(atom)}};
-    if (atom.kind == Kind::kLeaf) return {.re2 = std::move(re2)};
+      return {least == 0 ? Kind::kOptional : Kind::kSequence, std::move(re2), {std::move(atom)}, 0, starts, ends};
+    if (atom.kind == Kind::kLeaf) return {.re2 = std::move(re2), .starts_in_word = starts, .ends_in_word = ends};
     if (syntax_.first_repeated_group == 0 || syntax_.first_repeated_group > groups_before)
       syntax_.first_repeated_group = groups_before + 1;
-    return {Kind::kSequence, re2, {{.re2 = re2}}};
+    return {Kind::kSequence, re2, {{.re2 = re2}}, 0, starts, ends};
+  }
+
+  RegexNode Atom(const Ranges& ranges) const {
+    RegexNode atom = Leaf(ranges);
+    atom.starts_in_word = atom.ends_in_word =
+        !non_word_.empty() && std::ranges::all_of(ranges, [&](const CharacterRange& range) {
+          const auto next = std::ranges::lower_bound(non_word_, range.first, {}, &CharacterRange::last);
+          return next == non_word_.end() || next->first > range.last;
+        });
+    return atom;
   }
 
   RegexNode ReadGroup(int depth) {
@@ -156,8 +196,9 @@ class RegexParser {
     RegexNode inner = ReadChoice(depth + 1);
     if (!Consume(rest_, ")")) Invalid("parentheses () not balanced");
     if (!captures) return inner;
-    std::string re2 = "(" + inner.re2 + ")";
-    return {Kind::kGroup, std::move(re2), {std::move(inner)}, group};
+    RegexNode node{Kind::kGroup, "(" + inner.re2 + ")", {}, group, inner.starts_in_word, inner.ends_in_word};
+    node.children.push_back(std::move(inner));
+    return node;
   }
 
   Ranges ReadCharacters() {
@@ -169,7 +210,7 @@ class RegexParser {
   }
 
   Ranges Negate(Ranges ranges) const {
-    if (flags_.by_line) ranges.push_back({'\n', '\n'});
+    if (flags_.stops_at_newline) ranges.push_back({'\n', '\n'});
     return Complement(std::move(ranges));
   }
 
@@ -261,6 +302,7 @@ class RegexParser {
   RegexFlags flags_;
   std::string_view collation_;
   RegexSyntax syntax_;
+  Ranges non_word_;  // Sorted. Empty unless the pattern may have a word boundary.
   size_t spent_ = 0;
 };
 
@@ -274,7 +316,7 @@ void RegexFlags::Apply(std::string_view letters) {
     } else if (letter == "i" || letter == "c") {
       ignore_case = letter == "i";
     } else if (letter == "n" || letter == "m" || letter == "s") {
-      by_line = letter != "s";
+      anchors_lines = stops_at_newline = letter != "s";
     } else if (std::string_view("bepqtwx").find(letter) != letter.npos) {
       Throw(sqlstate::kNotSupported, "the regular expression option \"{}\" is not supported", letter);
     } else {

@@ -8,7 +8,8 @@ namespace viewkeeper {
 
 struct RegexFlags {
   bool ignore_case = false;
-  bool by_line = false;  // ^ and $ match at newlines, and . and [^x] do not match one.
+  bool anchors_lines = false;     // ^ and $ match at newlines.
+  bool stops_at_newline = false;  // . and [^x] do not match one.
   bool global = false;
 
   // As the regexp functions take them: "gi".
@@ -24,6 +25,9 @@ struct RegexNode {
   std::string re2;  // The whole node in RE2's syntax, in a form that can be followed by more.
   std::vector<RegexNode> children;
   int group = 0;
+  // Whether each match starts, or ends, with a word character. Known only in a pattern with a word boundary.
+  bool starts_in_word = false;
+  bool ends_in_word = false;
 };
 
 struct RegexSyntax {
@@ -31,11 +35,12 @@ struct RegexSyntax {
   int groups = 0;
   bool has_greedy = false;
   bool has_lazy = false;
+  bool has_boundary = false;     // It takes in the character beyond, so only whether there is a match is right.
   bool is_linear = true;         // It has no alternatives, and repeats only single characters.
   int first_repeated_group = 0;  // The first group that may match several times, or 0.
 };
 
-// Throws on a malformed pattern, and on what RE2 cannot do: back references, look-around and word boundaries.
+// Throws on a malformed pattern, and on what RE2 cannot do: back references, look-around and most word boundaries.
 RegexSyntax ParseRegex(std::string_view pattern, RegexFlags flags, std::string_view collation);
 
 [[noreturn]] void RefuseRegex(std::string_view pattern, std::string_view what);

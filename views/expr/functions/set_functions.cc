@@ -91,13 +91,12 @@ void SplitToRows(const SetFunction& function, const Value* args, EvalContext&, E
     EmitOne(part, emit);
 }
 
-JsonView Require(const SetFunction& function, JsonView json, JsonKind kind) {
+JsonView Require(Text function, JsonView json, JsonKind kind) {
   if (json.kind() == kind) return json;
-  if (kind == JsonKind::kArray && function.name.starts_with("jsonb_array")) {
+  if (kind == JsonKind::kArray && function.starts_with("jsonb_array")) {
     Throw(sqlstate::kBadParameter, "cannot extract elements from {}", json.is_container() ? "an object" : "a scalar");
   }
-  Throw(sqlstate::kBadParameter, "cannot call {} on a non-{}", function.name,
-        kind == JsonKind::kArray ? "array" : "object");
+  Throw(sqlstate::kBadParameter, "cannot call {} on a non-{}", function, kind == JsonKind::kArray ? "array" : "object");
 }
 
 Value AsColumn(const Field& column, JsonView json, Arena& arena) {
@@ -106,7 +105,7 @@ Value AsColumn(const Field& column, JsonView json, Arena& arena) {
 
 void JsonElements(const SetFunction& function, const Value* args, EvalContext& context, Emit emit) {
   if (args[0].is_null()) return;
-  for (JsonChildren child(Require(function, JsonView(args[0].bytes()), JsonKind::kArray)); child.Next();) {
+  for (JsonChildren child(Require(function.name, JsonView(args[0].bytes()), JsonKind::kArray)); child.Next();) {
     EmitOne(AsColumn(function.columns[0], child.value(), context.arena), emit);
   }
 }
@@ -114,7 +113,7 @@ void JsonElements(const SetFunction& function, const Value* args, EvalContext& c
 // Keys, and values too if there is a column for them.
 void JsonMembers(const SetFunction& function, const Value* args, EvalContext& context, Emit emit) {
   if (args[0].is_null()) return;
-  for (JsonChildren child(Require(function, JsonView(args[0].bytes()), JsonKind::kObject)); child.Next();) {
+  for (JsonChildren child(Require(function.name, JsonView(args[0].bytes()), JsonKind::kObject)); child.Next();) {
     Value row[2] = {JsonAsText(child.quoted_key(), context.arena)};
     if (function.columns.size() > 1) row[1] = AsColumn(function.columns[1], child.value(), context.arena);
     emit({row, function.columns.size()});
@@ -138,24 +137,44 @@ Value Populate(const Type& type, JsonView json, EvalContext& context) {
                    context.arena);
 }
 
-void EmitRecord(const SetFunction& function, JsonView object, EvalContext& context, Emit emit) {
+// A key that is missing takes its value from the record `base`, which may be NULL.
+std::vector<Value> PopulateRow(Text function, const std::vector<Field>& fields, Value base, JsonView object,
+                               EvalContext& context) {
   Require(function, object, JsonKind::kObject);
-  std::vector<Value> row;
-  for (const Field& column : function.columns) {
-    row.push_back(Populate(column.type, FindMember(object, column.name).value_or(JsonView()), context));
+  std::vector<Value> row = base.is_null() ? std::vector<Value>(fields.size()) : ReadArray(base);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (const auto member = FindMember(object, fields[i].name)) row[i] = Populate(fields[i].type, *member, context);
   }
-  emit(row);
+  return row;
 }
 
 void JsonRecord(const SetFunction& function, const Value* args, EvalContext& context, Emit emit) {
-  EmitRecord(function, JsonView(args[0].is_null() ? "{}" : args[0].bytes()), context, emit);
+  emit(PopulateRow(function.name, function.columns, {}, JsonView(args[0].is_null() ? "{}" : args[0].bytes()), context));
 }
 
+// The array is the last argument, after any base record.
 void JsonRecords(const SetFunction& function, const Value* args, EvalContext& context, Emit emit) {
-  if (args[0].is_null()) return;
-  for (JsonChildren child(Require(function, JsonView(args[0].bytes()), JsonKind::kArray)); child.Next();) {
-    EmitRecord(function, child.value(), context, emit);
+  const size_t last = function.args.size() - 1;
+  if (args[last].is_null()) return;
+  for (JsonChildren child(Require(function.name, JsonView(args[last].bytes()), JsonKind::kArray)); child.Next();) {
+    emit(PopulateRow(function.name, function.columns, last > 0 ? args[0] : Value(), child.value(), context));
   }
+}
+
+Value PopulateRecord(Value base, Value json, const Call& call) {
+  if (json.is_null()) return base;
+  return MakeArray(
+      PopulateRow(call.expr.function->name, call.type(0).detail->fields, base, JsonView(json.bytes()), call.context),
+      call.arena());
+}
+
+void CheckRowType(std::span<const ExprPtr> args) {
+  const TypeDetail& row = *args[0]->type.detail;
+  if (!row.name.empty() &&
+      std::ranges::none_of(row.fields, [](const Field& field) { return field.type.id == TypeId::kRecord; }))
+    return;
+  Throw(MakeError(sqlstate::kNotSupported, "populating a record that is not a table's row is not supported")
+            .WithHint("pass NULL::table, or use jsonb_to_record with a column definition list"));
 }
 
 }  // namespace
@@ -180,22 +199,28 @@ SetFunction ResolveSetFunction(const Resolver& resolver, std::string_view name, 
     const std::string& column = call.overload->results[i].name;
     function.columns.push_back({column.empty() ? function.name : column, call.results[i]});
   }
-  if (name == "unnest" && call.results[0].Is(TypeId::kRecord)) function.columns = call.results[0].detail->fields;
+  if (call.results.size() == 1 && call.results[0].Is(TypeId::kRecord))
+    function.columns = call.results[0].detail->fields;
   return function;
 }
 
 void AddSetFunctions(FunctionTable& table) {
   table.AddFor({"int4", "int8"}, {{"generate_series($, $, $=1) $", IntegerSeries}});
   table.AddFor({"timestamp", "timestamptz"}, {{"generate_series($, $, interval) $", TimestampSeries}});
-  table.AddFor({"json", "jsonb"}, {
-                                      {"$_array_elements($) value $", JsonElements},
-                                      {"$_array_elements_text($) value text", JsonElements},
-                                      {"$_each($) key text, value $", JsonMembers},
-                                      {"$_each_text($) key text, value text", JsonMembers},
-                                      {"$_object_keys($) text", JsonMembers},
-                                      {"$_to_record($) record", JsonRecord},
-                                      {"$_to_recordset($) record", JsonRecords},
-                                  });
+  table.AddFor({"json", "jsonb"},
+               {
+                   {"$_array_elements($) value $", JsonElements},
+                   {"$_array_elements_text($) value text", JsonElements},
+                   {"$_each($) key text, value $", JsonMembers},
+                   {"$_each_text($) key text, value text", JsonMembers},
+                   {"$_object_keys($) text", JsonMembers},
+                   {"$_to_record($) record", JsonRecord},
+                   {"$_to_recordset($) record", JsonRecords},
+                   Definition("$_populate_record(record, $) anyelement", KernelOf<PopulateRecord>)
+                       .TakingNulls()
+                       .CheckedBy(CheckRowType),
+                   Definition("$_populate_recordset(record, $) anyelement", JsonRecords).CheckedBy(CheckRowType),
+               });
   table.Add({
       {"generate_series(numeric, numeric, numeric=1) numeric", NumericSeries},
       {"generate_subscripts(anyarray, int4) int4", Subscripts},
