@@ -74,7 +74,8 @@ def test_expired_rows_leave_the_files(store, feed_time):
     viewkeeper(*replay, "--clock", "2030-01-05", "--feed-time", feed_time, "-")
     if feed_time != "0":
         assert traces(files(), 1000), "the feed keeps a removed row's last values"
-        viewkeeper(*replay, "--clock", "2030-01-05", "--feed-time", "1ms", "-")
+        later = [*replay, "--clock", "2030-01-05", "--feed-time", "1ms", "-"]
+        eventually(lambda: viewkeeper(*later) and not traces(files(), 1000))
 
     after = files()
     assert dumped_ids() == list(range(1901, 2001))

@@ -87,6 +87,7 @@ std::vector<std::vector<Answer>> Trial::AskPostgres(const std::vector<Round>& hi
 void Trial::CompareTypes(const Schema& schema) {
   for (const View& view : schema.catalog().views) {
     std::vector<Row> columns;
+    columns.reserve(view.columns.size());
     for (const Field& column : view.columns) columns.push_back({column.name, column.type.Name()});
     std::ranges::sort(columns);
     const std::vector<Row> expected = postgres_.Require(fmt::format(

@@ -63,7 +63,8 @@ class Archive {
   void Item(std::optional<T>& item) {
     bool present = item.has_value();
     Item(present);
-    if (present) Item(kReads ? item.emplace() : *item);
+    if (present && kReads) item = T{};
+    if (present) Item(*item);
   }
 
   template <typename T>

@@ -47,10 +47,12 @@ void StageMaintainer::Trigger::Touch(const RowImage& row, std::optional<bool> ad
   if (evaluate_.RulesOut(plan.filter)) return;
   if (!computes_keys_ && !row.has_error) return Follow();
   std::optional<Error> error = ErrorIn(plan.found_by);
-  // Look-ups do find this row, so keys that cannot be named from it meet its error.
-  if (!error && (error = ErrorIn(plan.joined_by)))
+  if (!error) {
+    error = ErrorIn(plan.joined_by);
+    if (!error) return Follow();
+    // Look-ups do find this row, so keys that cannot be named from it meet its error.
     owner_.everything_ |= adding.has_value() || &owner_.triggers_[owner_.stage_.anchor] != this;
-  if (!error) return Follow();
+  }
   if (adding) owner_.publisher_.CountUnplaced(Value::Failed(*error, evaluate_.context().arena), *adding);
 }
 

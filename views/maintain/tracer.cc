@@ -10,6 +10,7 @@ namespace {
 // The path by which a stage's key is itself the key of its anchor's rows.
 Path PathToAnchor(const RelationPlan& relation, const TriggerPlan& anchor) {
   std::vector<uint32_t> columns;
+  columns.reserve(anchor.start.size());
   for (const KeyPart& part : anchor.start)
     columns.push_back(part.value->kind == Expr::Kind::kColumn ? part.value->slot : UINT32_MAX);
   if (columns == relation.group) return {Path::Kind::kGroup};

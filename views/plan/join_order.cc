@@ -45,8 +45,10 @@ Reach ReachBy(const Plan& plan, const Source& source, const std::vector<ExprPtr>
 JoinOrder OrderJoins(const Query& query, JoinCost cost) {
   SlotSet unbound = SlotsOf(query.sources);
   std::vector<Condition> conditions;
+  conditions.reserve(query.where.size());
   for (const ExprPtr& test : query.where) conditions.push_back({test, FreeSlots(test)});
   std::vector<SlotSet> needs;
+  needs.reserve(query.sources.size());
   for (const Source& source : query.sources) needs.push_back(FreeSlots(source));
 
   JoinOrder order{.gate = TakeReady(conditions, unbound)};

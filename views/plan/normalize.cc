@@ -210,6 +210,7 @@ void PushFiltersDown(Query& query) {
     std::erase_if(source.left_join ? source.on : query.where, [&](const ExprPtr& test) {
       if (!IsLocal(test, own) || IsLocal(test, {})) return false;
       std::vector<ExprPtr> inside;
+      inside.reserve(source.queries.size());
       for (const QueryPtr& part : source.queries) inside.push_back(Substitute(test, OutputsOf(source, *part)));
       if (std::ranges::any_of(inside, HasSubquery)) return false;
       for (size_t i = 0; i < inside.size(); ++i) {

@@ -116,6 +116,7 @@ class Planner {
     } else {
       const StoredTable& table = stored_.at(source.relation);
       std::vector<ExprPtr> columns;
+      columns.reserve(table.columns.size());
       for (const uint32_t declared : table.columns) columns.push_back(source.columns[declared]);
       source.columns = std::move(columns);
       source.relation = table.relation;

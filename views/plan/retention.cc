@@ -18,6 +18,7 @@ std::vector<uint32_t> InKeyOrder(const Catalog& catalog, const Table& child, con
               .At(child.place));
   }
   std::vector<uint32_t> columns;
+  columns.reserve(parent.key.size());
   for (const uint32_t column : parent.key) {
     columns.push_back(
         key.columns[static_cast<size_t>(std::ranges::find(key.parent_columns, column) - key.parent_columns.begin())]);

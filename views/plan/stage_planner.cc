@@ -45,6 +45,7 @@ std::string ColumnName(const ViewPlan& view, const ExprPtr& value, size_t positi
 std::optional<std::vector<uint32_t>> SelectedKey(const Query& query, std::vector<ExprPtr>& key,
                                                  const std::optional<std::vector<uint32_t>>& wanted) {
   std::vector<ExprPtr> outputs;
+  outputs.reserve(query.outputs.size());
   for (const ExprPtr& output : query.outputs) outputs.push_back(BeforeGrouping(query, output));
   if (wanted && wanted->size() == key.size()) {
     std::vector<ExprPtr> reordered;
@@ -79,6 +80,7 @@ RelationId StagePlanner::PlanView(Query query, const std::optional<std::vector<u
 
   // Planning a stage may add the stages that it reads, so this relation and its stages are numbered afterwards.
   std::vector<StagePlan> stages;
+  stages.reserve(branches.size());
   for (Branch& branch : branches) stages.push_back(PlanStage(std::move(branch)));
   const auto id = static_cast<RelationId>(plan_.relations.size());
   relation.name = fmt::format("{}#{}", plan_.ViewOf(view).name, ++relations_);

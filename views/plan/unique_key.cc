@@ -58,6 +58,7 @@ class Determination {
 // The outputs that are the step's keys, in the keys' order.
 std::optional<std::vector<uint32_t>> SelectedStepKeys(const Query& query) {
   std::vector<ExprPtr> outputs;
+  outputs.reserve(query.outputs.size());
   for (const ExprPtr& output : query.outputs) outputs.push_back(BeforeGrouping(query, output));
   std::vector<uint32_t> key;
   for (const ExprPtr& part : StepKeys(query)) {
@@ -78,6 +79,7 @@ std::optional<std::vector<uint32_t>> DeriveKey(const Plan& plan, const Query& qu
   const Determination determination(plan, query);
   const auto is_key = [&](const std::vector<uint32_t>& columns) {
     std::vector<ExprPtr> known;
+    known.reserve(columns.size());
     for (const uint32_t column : columns) known.push_back(query.outputs[column]);
     return determination.PinsOneRow(std::move(known));
   };

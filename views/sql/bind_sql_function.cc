@@ -210,6 +210,7 @@ void Binder::ConvertResult(const FunctionDecl& function, BoundQuery& body) {
 // When a STRICT function is not run. Null if it always is.
 ExprPtr Binder::AnyNullArgument(const InlinedCall& call) const {
   std::vector<ExprPtr> tests;
+  tests.reserve(call.args.size());
   for (const ExprPtr& arg : call.args) tests.push_back(resolver_.IsNull(arg, false));
   return tests.empty() || WordOf(OptionOf(*call.function, "strict")) != "true" ? nullptr
                                                                                : resolver_.Or(std::move(tests));

@@ -44,7 +44,7 @@ ExprPtr Binder::BindSubquery(const PgQuery__SubLink& link, Scope& scope, Truth t
 
 // ANY is true if some row makes the comparison true, else NULL if some row makes it NULL. ALL is NOT ANY of its
 // opposite. Each of these searches is an EXISTS. Requires: `query` has no stage.
-ExprPtr Binder::BindQuantified(const PgQuery__SubLink& link, Query query, Scope& scope, Truth truth) {
+ExprPtr Binder::BindQuantified(const PgQuery__SubLink& link, const Query& query, Scope& scope, Truth truth) {
   const bool all = link.sub_link_type == PG_LINK(ALL);
   const std::string name = link.n_oper_name == 0 ? "=" : Name::Of(PG_LIST(link, oper_name)).name;
   const std::vector<ExprPtr> left = BindRowItems(*link.testexpr, scope);

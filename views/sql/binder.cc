@@ -16,6 +16,7 @@ std::string SelectText(const Relation& view) {
   const std::string_view text = ViewQueryText(view.site.statement->text());
   if (view.view.column_names.empty()) return std::string(text);
   std::vector<std::string> names;
+  names.reserve(view.view.column_names.size());
   for (const std::string& name : view.view.column_names) names.push_back(Quote(name));
   return fmt::format("SELECT * FROM ({}) AS {} ({})", text, Quote(view.name.name), absl::StrJoin(names, ", "));
 }

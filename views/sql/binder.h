@@ -224,7 +224,7 @@ class Binder {
   Query BindInnerQuery(const PgQuery__SubLink& link, Scope& scope);
   ExprPtr BindSubquery(const PgQuery__SubLink& link, Scope& scope, Truth truth);
 
-  ExprPtr BindQuantified(const PgQuery__SubLink& link, Query query, Scope& scope, Truth truth);
+  ExprPtr BindQuantified(const PgQuery__SubLink& link, const Query& query, Scope& scope, Truth truth);
 
   // bind_call.cc
   ExprPtr BindCall(const PgQuery__FuncCall& call, Scope& scope);

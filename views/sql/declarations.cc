@@ -11,6 +11,7 @@ Name Name::DeclaredBy(const Statement& statement) const { return Candidates(stat
 std::vector<Name> Name::Candidates(const Statement& statement) const {
   if (!schema.empty()) return {*this};
   std::vector<Name> candidates;
+  candidates.reserve(statement.search_path.size());
   for (const std::string& entry : statement.search_path) candidates.push_back({entry, name});
   return candidates;
 }
@@ -57,6 +58,7 @@ Relation& Declarations::GetRelation(const PgQuery__RangeVar& reference, const St
   const Name name = Name::Of(reference);
   if (Relation* found = Find(relations, name, statement)) return *found;
   std::vector<std::string> names;
+  names.reserve(relations.size());
   for (const auto& [known, relation] : relations) {
     names.push_back(Name{known.schema, QuoteIfNeeded(known.name)}.ToString());
   }

@@ -77,6 +77,8 @@ std::optional<std::string> NameOf(const Node& node, bool firm_only) {
 template <typename T>
 T FieldAt(const ProtobufCMessage& message, size_t offset) {
   T value;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer, and it is the pointer that is copied.
+
   std::memcpy(static_cast<void*>(&value), reinterpret_cast<const char*>(&message) + offset, sizeof(T));
   return value;
 }

@@ -57,6 +57,7 @@ class Overloads : public Oracle {
   int Try(const Overload& overload, const std::vector<Type>& types, size_t most) {
     const bool formats_number = overload.name == "to_char" && types[0].id <= kNumeric;
     std::vector<Samples> pools;
+    pools.reserve(types.size());
     for (const Type& type : types)
       pools.push_back(SamplesFor(formats_number ? "to_char(number)" : overload.name, pools.size(), type));
     int agreed = 0;
@@ -85,6 +86,7 @@ class Overloads : public Oracle {
       function.run(function, EvaluateAll(function.args).data(), context,
                    [&](RowView row) { rows.emplace_back(row.begin(), row.end()); });
       std::vector<Type> types;
+      types.reserve(function.columns.size());
       for (const Field& column : function.columns) types.push_back(column.type);
       return Render(types, rows);
     });

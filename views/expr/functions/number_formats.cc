@@ -54,7 +54,9 @@ NumberTemplate ParseTemplate(Text format) {
       if (ended || (!started && symbol > 1)) Unsupported(format);
       parsed.run.append(std::exchange(parsed.suffix, "")).push_back("90.,.,"[symbol]);
       parsed.localized = parsed.localized || symbol > 3;
-    } else if (rest.front() == '"' && (size = rest.find_first_of("\"\\", 1) + 1) > 1 && rest[size - 1] == '"') {
+    } else if (const size_t close = rest.find_first_of("\"\\", 1);
+               rest.front() == '"' && close != Text::npos && rest[close] == '"') {
+      size = close + 1;
       text += rest.substr(1, size - 2);
       ended = ended || (started && rest.substr(0, size).find_first_of("90.,") != Text::npos);
     } else if (Text("BCLVS\"\\").find(two[0]) != Text::npos || two == "PL" || two == "PR" || two == "RN" ||

@@ -170,8 +170,10 @@ void CheckPattern(std::span<const ExprPtr> args, int groups) {
 }
 
 template <int Groups>
-Definition Checked(Definition definition) {
-  return std::move(definition).Collating().CheckedBy([](std::span<const ExprPtr> args) { CheckPattern(args, Groups); });
+Definition Checked(const Definition& definition) {
+  return Definition(definition).Collating().CheckedBy([](std::span<const ExprPtr> args) {
+    CheckPattern(args, Groups);
+  });
 }
 
 void CheckReplace(std::span<const ExprPtr> args) {
