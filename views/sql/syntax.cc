@@ -77,8 +77,7 @@ std::optional<std::string> NameOf(const Node& node, bool firm_only) {
 template <typename T>
 T FieldAt(const ProtobufCMessage& message, size_t offset) {
   T value;
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer, and it is the pointer that is copied.
-
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): where T is a pointer, the pointer is what is copied.
   std::memcpy(static_cast<void*>(&value), reinterpret_cast<const char*>(&message) + offset, sizeof(T));
   return value;
 }
