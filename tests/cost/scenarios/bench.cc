@@ -1,5 +1,5 @@
 // Times one event, committed on its own, at each scenario's usual size and at ten times that.
-// Usage: cost_bench FOLDER [DIVISOR]    (the divisor shrinks every size)
+// Usage: cost_bench FOLDER [SCENARIO]
 
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -79,19 +79,19 @@ bool MeasureApart(const CostScenario& scenario, int64_t size, StoreKind kind, co
 int main(int argc, char** argv) {
   using namespace viewkeeper;
   if (argc < 2 || std::filesystem::exists(argv[1])) {
-    fmt::print(stderr, "usage: cost_bench FOLDER [DIVISOR], where FOLDER does not exist yet\n");
+    fmt::print(stderr, "usage: cost_bench FOLDER [SCENARIO], where FOLDER does not exist yet\n");
     return 2;
   }
-  const int64_t divisor = argc > 2 ? std::stoll(argv[2]) : 1;
   std::vector<const CostScenario*> scenarios;
   for (const CostScenario& scenario : CostScenarios()) scenarios.push_back(&scenario);
   scenarios.push_back(&CarrierScenario());
+  std::erase_if(scenarios, [&](const CostScenario* scenario) { return argc > 2 && scenario->name != argv[2]; });
   fmt::print("{:<27}{:<9}{:>10}{:>14}{:>9}{:>17}\n", "scenario", "store", "rows", "ms an event", "RSS MiB",
              "longest read ms");
   for (const CostScenario* scenario : scenarios) {
     for (const StoreKind kind : {StoreKind::kRocksDb, StoreKind::kSqlite}) {
       for (const int64_t times : {1, 10}) {
-        if (!MeasureApart(*scenario, scenario->usual_size * times / divisor, kind, argv[1])) return 1;
+        if (!MeasureApart(*scenario, scenario->usual_size * times, kind, argv[1])) return 1;
       }
     }
   }
