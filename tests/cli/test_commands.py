@@ -21,7 +21,7 @@ from harness import (
 )
 
 REPLAY = ("replay", "--schema", "schema.sql", "--data", "data")
-RUN = ("run", "--schema", "schema.sql", "--data", "data", "--brokers", "127.0.0.1:1", "--topics", "t")
+RUN = ("run", "--schema", "schema.sql", "--data", "data", "--topics", "t")
 
 
 @pytest.mark.parametrize("command", ["check", "run", "replay", "dump", "demo"])
@@ -57,8 +57,8 @@ def test_version() -> None:
         ((*RUN, "--kafka", "sasl.username=u", "sasl.password=hunter2"), "does not take sasl.password"),
     ],
 )
-def test_wrong_usage(arguments: tuple[str, ...], message: str) -> None:
-    done = viewkeeper(*arguments, status=2)
+def test_wrong_usage(arguments: tuple[str, ...], message: str, broker) -> None:
+    done = viewkeeper(*arguments, status=2, VIEWKEEPER_BROKERS=broker.address)
     assert message in done.stderr
     assert "hunter2" not in done.stderr
     assert not Path("data").exists()
