@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "views/store/files.h"
+#include "views/store/rocksdb/file_system.h"
 
 namespace viewkeeper {
 namespace {
@@ -39,7 +40,7 @@ void ThrowIfFailed(const rocksdb::Status& status, std::string_view path) {
 class ReaderSparingFileSystem final : public rocksdb::FileSystemWrapper {
  public:
   explicit ReaderSparingFileSystem(const std::string& path)
-      : FileSystemWrapper(FileSystem::Default()), readers_(path + kReadersLockName, AdvisoryLock::Access::kCreate) {}
+      : FileSystemWrapper(RocksFileSystem()), readers_(path + kReadersLockName, AdvisoryLock::Access::kCreate) {}
 
   const char* Name() const override { return "ReaderSparingFileSystem"; }
 

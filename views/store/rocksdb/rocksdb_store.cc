@@ -3,6 +3,7 @@
 #include <future>
 #include <mutex>
 
+#include "views/base/crash_point.h"
 #include "views/store/read_cache.h"
 #include "views/store/reserved_keys.h"
 #include "views/store/rocksdb/database.h"
@@ -93,11 +94,13 @@ class RocksStore final : public Store {
 
   Status Commit() override {
     return latch_.Run([&] {
+      CrashPoint("commit.begun");
       if (undo_.is_open()) {
         undo_.Commit(piece_);
       } else if (!piece_.empty()) {
         database_->Write(piece_);
       }
+      CrashPoint("commit.durable");
       RocksDatabase::Snapshot snapshot = database_->TakeSnapshot();
       const std::lock_guard lock(mutex_);
       committed_.swap(snapshot);

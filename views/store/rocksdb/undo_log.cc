@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "views/base/bytes.h"
+#include "views/base/crash_point.h"
 #include "views/store/reserved_keys.h"
 
 namespace viewkeeper {
@@ -158,12 +159,15 @@ void UndoLog::WritePiece(RocksBatch& piece, const RocksDatabase::Snapshot& commi
     records.Put(undo_key, record);
   });
   database_.Write(records);
+  CrashPoint("undo.records_written");
   database_.Write(piece);
+  CrashPoint("undo.piece_written");
 }
 
 void UndoLog::Commit(RocksBatch& last_piece) {
   last_piece.Put(kStateKey, kCommitted + transaction_);
   database_.Write(last_piece);
+  CrashPoint("undo.committed");
   Close(/*restore=*/false);
 }
 
@@ -188,6 +192,7 @@ void UndoLog::Close(bool restore) {
     }
     cursor.reset();
     database_.Write(batch);
+    if (more) restore ? CrashPoint("recovery.partly_undone") : CrashPoint("undo.partly_cleared");
   }
   transaction_.clear();
 }

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "views/base/crash_point.h"
 #include "views/store/reserved_keys.h"
 #include "views/store/sqlite/entry_table.h"
 #include "views/store/sqlite/mirror.h"
@@ -37,6 +38,7 @@ SqliteConnection& StartWriting(SqliteConnection& connection) {
   if (!exists) connection.Execute("PRAGMA auto_vacuum = INCREMENTAL");
   connection.UseWriteAheadLog();
   if (!exists) {
+    CrashPoint("open.file_created");
     connection.Execute(fmt::format("BEGIN IMMEDIATE; PRAGMA application_id = {}", kApplicationId));
     EntryTable::Create(connection);
     connection.Execute("COMMIT");
@@ -132,7 +134,9 @@ class SqliteStore final : public Store {
 
   Status Commit() override {
     return latch_.Run([&] {
+      CrashPoint("commit.begun");
       commit_.Run();
+      CrashPoint("commit.durable");
       begin_.Run();
     });
   }
@@ -152,6 +156,7 @@ class SqliteStore final : public Store {
     RETURN_IF_ERROR(latch_.Run([&] {
       connection_.Execute("PRAGMA incremental_vacuum");
       commit_.Run();
+      CrashPoint("scrub.vacuumed");
       emptied = connection_.EmptyLog();
       begin_.Run();
     }));
