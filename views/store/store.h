@@ -1,8 +1,11 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,12 +36,17 @@ class Cursor {
   virtual std::string_view value() const = 0;
 };
 
+// Takes a key's place in a list, and its value if it exists. Returns false to stop, and may throw a Failure.
+using ValueVisitor = absl::FunctionRef<bool(size_t, std::optional<std::string_view>)>;
+
 // One thread at a time. It outlives its cursors, of which several may be open at once.
 class StoreReader {
  public:
   virtual ~StoreReader() = default;
   // Says whether the key exists; if so, replaces `value`.
   virtual Result<bool> Get(std::string_view key, std::string& value) = 0;
+  // Get() for each key in turn, which a store may do faster. Requires: the keys ascend, and none comes twice.
+  virtual Status GetMany(std::span<const std::string_view> keys, ValueVisitor visit);
   virtual std::unique_ptr<Cursor> Scan(const KeyRange& range, Direction direction) = 0;
 };
 
