@@ -60,7 +60,7 @@ class Decoder::Impl {
     const auto [payload, block] = unwrapper_.Unwrap(*record.payload);
     if (payload.is_null()) return {Decoded::Kind::kTombstone};
     Envelope event;
-    if (!ReadEnvelope(payload, event)) return {Decoded::Kind::kControl};
+    if (!ReadEnvelope(payload, event)) return Control(event);
 
     ChangeHeader& header = event.header;
     header.offset = record.offset;
@@ -76,8 +76,10 @@ class Decoder::Impl {
     header.origin = batch.AddOrigin(record.topic, record.partition, event.connector, record.run_id);
     for (const Taker& taker : takers) Add(header, taker, batch);
     if (takers.empty()) batch.AddPassedOver(header);
-    return {takers.empty() ? Decoded::Kind::kOtherTable : Decoded::Kind::kChange, source_time_us,
-            event.table == "viewkeeper_heartbeat", event.null_as_default};
+    Decoded decoded{takers.empty() ? Decoded::Kind::kOtherTable : Decoded::Kind::kChange, source_time_us,
+                    event.table == "viewkeeper_heartbeat", event.null_as_default, event.transaction};
+    if (decoded.is_heartbeat && event.after != nullptr) decoded.heartbeat_snapshot = event.after->TextOf("snapshot");
+    return decoded;
   }
 
  private:
@@ -89,6 +91,20 @@ class Decoder::Impl {
     std::vector<Value> row;
     std::vector<Value> old_key;  // Empty unless an update changes the key.
   };
+
+  Decoded Control(const Envelope& event) const {
+    Decoded decoded{.transaction = event.transaction};
+    if (event.data_collections == nullptr) return decoded;
+    for (const JsonNode& collection : *event.data_collections) {
+      const std::string_view name = collection.TextOf("data_collection");
+      const size_t dot = name.find('.');
+      const JsonNode* count = collection.Find("event_count");
+      if (count != nullptr && takers_.contains({name.substr(0, dot), name.substr(dot + 1)})) {
+        decoded.transaction.events += std::max<int64_t>(count->integer().value_or(0), 0);
+      }
+    }
+    return decoded;
+  }
 
   void Read(const Envelope& event, SchemaBlock* block, Taker& taker) {
     const TableLayout& layout = tables_[taker.table];

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "service/cdc/record.h"
+#include "service/cdc/transaction_note.h"
 #include "views/base/error.h"
 #include "views/maintain/change.h"
 
@@ -22,6 +23,9 @@ struct Decoded {
   int64_t source_time_us = 0;    // The source database's own time in the record. 0 if it has none.
   bool is_heartbeat = false;     // A change of the table viewkeeper_heartbeat.
   bool null_as_default = false;  // The converter has written a field's default in place of NULL.
+  TransactionNote transaction;
+  // A source heartbeat's column "snapshot", which is pg_current_snapshot() as text. Valid until the next record.
+  std::string_view heartbeat_snapshot;
 };
 
 // Turns Debezium's records into changes. One for each thread.

@@ -28,6 +28,7 @@ struct EnvelopeMembers {
   const JsonNode* after = nullptr;
   const JsonNode* source = nullptr;
   const JsonNode* op = nullptr;
+  const JsonNode* transaction = nullptr;
   Times times;
 
   explicit EnvelopeMembers(const JsonNode& payload) {
@@ -38,6 +39,7 @@ struct EnvelopeMembers {
       if (name == "after") after = &member;
       if (name == "source") source = &member;
       if (name == "op") op = &member;
+      if (name == "transaction") transaction = &member;
       times.Note(member);
     }
   }
@@ -158,15 +160,33 @@ bool HasAll(const JsonNode& payload, std::initializer_list<std::string_view> nam
   return std::ranges::all_of(names, [&](std::string_view name) { return payload.Find(name) != nullptr; });
 }
 
+// False unless it is a transaction's BEGIN or END.
+bool ReadBoundary(const JsonNode& payload, const Times& times, Envelope& envelope) {
+  const std::string_view status = payload.TextOf("status");
+  if ((status != "BEGIN" && status != "END") || !HasAll(payload, {"id", "event_count", "data_collections"}))
+    return false;
+  envelope.transaction =
+      ReadTransactionId(status == "END" ? TransactionNote::Kind::kEnd : TransactionNote::Kind::kBegin,
+                        ReadString("id", payload.Find("id")));
+  if (times.ms != nullptr) envelope.transaction.time_us = ReadNumber("ts_ms", times.ms, 1000);
+  envelope.data_collections = payload.Find("data_collections");
+  return true;
+}
+
+TransactionNote ReadTransactionBlock(const JsonNode& block) {
+  TransactionNote note =
+      ReadTransactionId(TransactionNote::Kind::kEvent, ReadString("transaction.id", block.Find("id")));
+  note.order = ReadNumber("transaction.total_order", block.Find("total_order"));
+  return note;
+}
+
 // Strict, since a flattened row that passed for one would be lost unnoticed.
 bool IsControlRecord(const JsonNode& payload) {
   const bool is_heartbeat = payload.size() == 1 && HasAll(payload, {"ts_ms"});
-  const bool is_transaction = (payload.TextOf("status") == "BEGIN" || payload.TextOf("status") == "END") &&
-                              HasAll(payload, {"id", "event_count", "data_collections"});
   const bool is_notification = HasAll(payload, {"id", "type", "aggregate_type", "additional_data"});
   const bool is_signal = payload.TextOf("type").ends_with("-snapshot") &&
                          payload.size() == size_t{1} + HasAll(payload, {"id"}) + HasAll(payload, {"data"});
-  return is_heartbeat || is_transaction || is_notification || is_signal;
+  return is_heartbeat || is_notification || is_signal;
 }
 
 [[noreturn]] void ThrowNoEvent(const JsonNode& payload) {
@@ -196,7 +216,7 @@ void CheckConnector(const JsonNode* member) {
 bool ReadEnvelope(const JsonNode& payload, Envelope& envelope) {
   const EnvelopeMembers members(payload);
   if (members.source == nullptr || !members.source->is_object()) {
-    if (IsControlRecord(payload)) return false;
+    if (ReadBoundary(payload, members.times, envelope) || IsControlRecord(payload)) return false;
     if (members.op != nullptr && (members.after != nullptr || members.before != nullptr)) {
       ThrowBadMember("source", members.source, "an object");
     }
@@ -220,6 +240,7 @@ bool ReadEnvelope(const JsonNode& payload, Envelope& envelope) {
   envelope.table = ReadString("source.table", source.table);
   envelope.before = ReadImage("before", members.before);
   envelope.after = ReadImage("after", members.after);
+  if (members.transaction != nullptr) envelope.transaction = ReadTransactionBlock(*members.transaction);
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "service/cdc/json_document.h"
+#include "service/cdc/transaction_note.h"
 #include "views/maintain/change.h"
 
 namespace viewkeeper {
@@ -16,6 +17,8 @@ struct Envelope {
   bool null_as_default = false;
   const JsonNode* before = nullptr;  // Each is null or an object.
   const JsonNode* after = nullptr;
+  TransactionNote transaction;                 // Also of a control record, but without `events`.
+  const JsonNode* data_collections = nullptr;  // Of an END.
 };
 
 // False for a control record. Throws a Failure, which says what `payload` looks like, if it is neither that nor a
