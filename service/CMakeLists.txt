@@ -1,6 +1,7 @@
 # Each folder depends only on those before it.
 add_subdirectory(metrics)
 add_subdirectory(access)
+add_subdirectory(fetch)
 add_subdirectory(cdc)
 add_subdirectory(ingest)
 add_subdirectory(kafka)

@@ -13,6 +13,7 @@ void WriteView(const ViewInfo& view, const StoreStatus& status, JsonWriter& json
   json.Open('{').Key("name").String(view.name);
   if (const auto counts = std::ranges::find(status.views, view.name, &ViewStatus::name); counts != status.views.end()) {
     json.Key("rows").Scalar(counts->rows).Key("errors").Scalar(counts->errors);
+    json.Key("unverified").Scalar(counts->doubt != 0);
   }
   json.Key("columns").Open('[');
   for (const Field& column : view.columns) {
@@ -80,6 +81,7 @@ std::string StatusJson(std::span<const ViewInfo> views, const StoreStatus& statu
   const std::optional<Error> not_ready = monitor.WhyNotReady(status);
   json.Open('{').Key("ready").Scalar(!not_ready).Key("not_ready").Fault(not_ready);
   json.Key("stopped").Fault(monitor.stop_cause()).Key("kafka_outage").Fault(monitor.kafka_outage());
+  json.Key("records_skipped").Scalar(status.records_skipped);
   WriteFreshness(status, monitor, json);
   json.Key("views").Open('[');
   for (const ViewInfo& view : views) WriteView(view, status, json);

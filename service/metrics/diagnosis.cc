@@ -55,6 +55,10 @@ Diagnosis Diagnose(const StoreStatus& status, const Evidence& evidence) {
             fmt::format("reading the topics for the first time, with {} records left", evidence.records_left),
             "if no records are read, check --brokers and --topics"};
   }
+  if (status.is_restored) {
+    return {Condition::kCatchingUp,
+            fmt::format("reading on from where the backup was taken, with {} records left", evidence.records_left)};
+  }
   if (const std::optional<Error> gap = WhyIncomplete(status)) return Of(Condition::kIncomplete, *gap);
   if (status.frontier_us != 0 && std::chrono::microseconds(evidence.now_us - status.proven_to_us()) <= kFreshLagMax) {
     return {Condition::kFresh, "the views are up to date with the source"};

@@ -93,6 +93,10 @@ void AddStore(const StoreStatus& status, uint64_t store_bytes, Scrape& scrape) {
   for (const ViewStatus& view : status.views) scrape.Add(view.rows, {{"view", view.name}});
   scrape.Gauge("view_errors", "Keys for which the view's SQL fails.");
   for (const ViewStatus& view : status.views) scrape.Add(view.errors, {{"view", view.name}});
+  scrape.Counter("records_skipped_total", "Undecodable records that were skipped, in the store's life.")
+      .Add(status.records_skipped);
+  scrape.Gauge("view_unverified", "1 if a skipped record may have left the view wrong.");
+  for (const ViewStatus& view : status.views) scrape.Add(view.doubt != 0, {{"view", view.name}});
 }
 
 }  // namespace
@@ -274,7 +278,7 @@ std::vector<PartitionLag> Monitor::OffsetLags(const StoreStatus& status) const {
 
 std::optional<Error> Monitor::WhyNotReady(const StoreStatus& status) const {
   if (std::optional<Error> cause = stop_cause()) return cause;
-  if (status.has_caught_up) return WhyIncomplete(status);
+  if (status.has_caught_up && !status.is_restored) return WhyIncomplete(status);
   Error error = MakeError(sqlstate::kWrongState, "the store has not yet caught up with the topics");
   const std::optional<Error> outage = kafka_outage();
   if (outage) error.message += ": " + outage->message;

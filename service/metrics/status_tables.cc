@@ -29,7 +29,8 @@ void VisitStatus(const StoreStatus& status, const Monitor& monitor, StatusTable:
 
 void VisitViews(const StoreStatus& status, const Monitor& /*monitor*/, StatusTable::RowVisitor visit) {
   for (const ViewStatus& view : status.views) {
-    visit(std::array{Value::Bytes(view.name), Value::Int(view.rows), Value::Int(view.errors)});
+    visit(std::array{Value::Bytes(view.name), Value::Int(view.rows), Value::Int(view.errors),
+                     Value::Bool(view.doubt != 0)});
   }
 }
 
@@ -52,7 +53,7 @@ std::span<const StatusTable> StatusTables() {
         Column("hint", kText)},
        VisitStatus},
       {"viewkeeper_views",
-       {Column("name", kText), Column("row_count", kInt8), Column("error_count", kInt8)},
+       {Column("name", kText), Column("row_count", kInt8), Column("error_count", kInt8), Column("unverified", kBool)},
        VisitViews},
       {"viewkeeper_partitions",
        {Column("topic", kText), Column("partition", kInt4), Column("next_offset", kInt8), Column("end_offset", kInt8),

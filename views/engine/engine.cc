@@ -14,20 +14,6 @@
 namespace viewkeeper {
 namespace {
 
-std::vector<MirrorTable> MirrorTablesOf(const Plan& plan) {
-  std::vector<MirrorTable> tables;
-  for (const ViewPlan& planned : plan.views) {
-    const View& view = plan.ViewOf(planned);
-    MirrorTable& table = tables.emplace_back(MirrorTable{view.name, view.columns, planned.key, planned.key_not_null});
-    for (const ViewIndex& index : view.indexes) {
-      table.indexes.emplace_back();
-      for (const auto& [column, order] : index.columns) table.indexes.back().emplace_back(column, order);
-    }
-  }
-  AddStatusTables(tables);
-  return tables;
-}
-
 // Checks the catalog of a store that has one, and writes that of a new one.
 StoredStatus Adopt(Store& store, const StoredCatalog& catalog, const SchemaOptions& options, bool& is_new) {
   const std::optional<StoredCatalog> stored = StoredCatalog::Read(store.writer_view());
@@ -103,6 +89,7 @@ class Engine::Impl {
       state.changes_waiting = 0;
       for (const SourceLedger::Table& table : ledger.tables) state.changes_waiting += table.parked;
     }
+    state.skips.Mark(schema.plan());
     if (recorder.Trim()) ++state.purges;
     const bool has_writes = recorder.Finish(state.has_caught_up) || ledger.dirty || database.cache().has_writes() ||
                             views.timers().has_writes();
@@ -176,6 +163,7 @@ bool Engine::ShouldCommit() const {
 Status Engine::Settle() {
   RETURN_IF_ERROR(impl_->Guarded([&] { impl_->tables.Settle(); }));
   impl_->state.has_caught_up = true;
+  impl_->state.is_restored = false;
   return Purge();
 }
 
@@ -189,6 +177,12 @@ Status Engine::Purge() {
     impl_->recorder.NotePurge();
   });
 }
+
+Status Engine::NoteSkipped(const SkippedRecord& record) {
+  return impl_->Guarded([&] { impl_->state.skips.Add(record, *impl_->store); });
+}
+
+void Engine::NoteVerified(uint64_t doubt) { impl_->state.skips.verified.insert(doubt); }
 
 void Engine::NoteHeartbeats() { impl_->state.has_heartbeats = true; }
 
@@ -228,10 +222,12 @@ Status Engine::Scrub(bool wait) {
 }
 
 Status Engine::BeginLoad(const SourceSnapshot& snapshot, bool resume) {
+  if (!resume) impl_->state.skips.NoteLoadBegun();
   return impl_->Guarded([&] { impl_->tables.BeginLoad(snapshot, resume); });
 }
 
 Status Engine::FinishLoad() {
+  impl_->state.skips.NoteLoadFinished();
   return impl_->Guarded([&] { impl_->tables.FinishLoad(); });
 }
 

@@ -17,6 +17,7 @@
 namespace viewkeeper {
 
 class FeedExchange;
+struct SkippedRecord;
 
 struct EngineOptions {
   MemoryBudget budget;
@@ -49,6 +50,11 @@ class Engine {
   bool AwaitsPurging() const;
   // The part of Settle() that drops them. Requires: every partition has been applied up to a recent end.
   Status Purge();
+
+  // Keeps the record with the next commit, and gives a ViewStatus::doubt to each view that it could affect.
+  Status NoteSkipped(const SkippedRecord& record);
+  // States that the view with this doubt has been found equal to the source. The next commit clears it.
+  void NoteVerified(uint64_t doubt);
 
   // Records StoreStatus::has_heartbeats with the next commit.
   void NoteHeartbeats();

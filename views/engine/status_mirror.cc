@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "views/plan/plan.h"
 #include "views/value/datetime.h"
 
 namespace viewkeeper {
@@ -23,10 +24,8 @@ Row StatusRow(const StoreStatus& status) {
 }
 
 Row ViewRow(const ViewStatus& view) {
-  return {Value::Bytes(view.name), Value::Int(view.rows), Value::Int(view.errors)};
+  return {Value::Bytes(view.name), Value::Int(view.rows), Value::Int(view.errors), Value::Bool(view.doubt != 0)};
 }
-
-}  // namespace
 
 void AddStatusTables(std::vector<MirrorTable>& tables) {
   const Type flag = Type::Of(TypeId::kBool);
@@ -41,8 +40,27 @@ void AddStatusTables(std::vector<MirrorTable>& tables) {
                                 {"apply_seconds", seconds}},
                     .key = std::vector<uint32_t>()});
   tables.push_back({.name = "viewkeeper_views",
-                    .columns = {{"name", Type::Of(TypeId::kText)}, {"row_count", count}, {"error_count", count}},
+                    .columns = {{"name", Type::Of(TypeId::kText)},
+                                {"row_count", count},
+                                {"error_count", count},
+                                {"unverified", flag}},
                     .key = std::vector<uint32_t>{0}});
+}
+
+}  // namespace
+
+std::vector<MirrorTable> MirrorTablesOf(const Plan& plan) {
+  std::vector<MirrorTable> tables;
+  for (const ViewPlan& planned : plan.views) {
+    const View& view = plan.ViewOf(planned);
+    MirrorTable& table = tables.emplace_back(MirrorTable{view.name, view.columns, planned.key, planned.key_not_null});
+    for (const ViewIndex& index : view.indexes) {
+      table.indexes.emplace_back();
+      for (const auto& [column, order] : index.columns) table.indexes.back().emplace_back(column, order);
+    }
+  }
+  AddStatusTables(tables);
+  return tables;
 }
 
 void MirrorStatus(const StoreStatus* before, const StoreStatus& after, ViewMirror& mirror) {

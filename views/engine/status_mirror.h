@@ -8,8 +8,10 @@
 // The status as tables beside the mirrored views, for outside readers who cannot ask the service.
 namespace viewkeeper {
 
-// They are declared after the views' tables.
-void AddStatusTables(std::vector<MirrorTable>& tables);
+struct Plan;
+
+// A table for each view, and then those of the status.
+std::vector<MirrorTable> MirrorTablesOf(const Plan& plan);
 
 // Writes what differs. `before` is null for a store that has never committed. Throws the store's faults.
 void MirrorStatus(const StoreStatus* before, const StoreStatus& after, ViewMirror& mirror);

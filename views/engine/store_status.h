@@ -14,6 +14,7 @@ struct ViewStatus {
   std::string name;
   int64_t rows = 0;
   int64_t errors = 0;  // Keys, or source rows, for which the view's SQL fails.
+  uint64_t doubt = 0;  // Not 0 while a skipped record may have left the view wrong. Engine::NoteVerified() takes it.
 };
 
 // How the evidence that last moved the frontier got here. All 0 if that is unknown.
@@ -36,6 +37,8 @@ struct StoreStatus {
   // Why the store cannot show that it holds every row, with what to run as the hint. Absent if it can.
   std::optional<Error> incomplete;
   int64_t changes_waiting = 0;  // For a large value that an earlier change, not yet read, carries.
+  int64_t records_skipped = 0;  // In the store's life.
+  bool is_restored = false;     // It came from a backup, and has not reached the end of the topics since.
 
   // The frontier, but no later than when it was read: a source whose clock is ahead proves nothing about the future.
   int64_t proven_to_us() const {

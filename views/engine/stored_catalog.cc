@@ -45,7 +45,7 @@ void Fields(auto& archive, PartitionProgress& it) {
 void Fields(auto& archive, FrontierTrail& it) { archive(it.read_us, it.connector_us, it.kafka_us, it.apply_us); }
 void Fields(auto& archive, StoredStatus& it) {
   archive(it.partitions, it.counts, it.frontier_us, it.trail, it.clock, it.has_caught_up, it.has_heartbeats,
-          it.incomplete, it.changes_waiting, it.purges, it.purges_scrubbed);
+          it.incomplete, it.changes_waiting, it.purges, it.purges_scrubbed, it.skips, it.is_restored);
 }
 
 namespace {
@@ -171,11 +171,13 @@ StoreStatus StoredStatus::Describe(const StoredCatalog& catalog) const {
                      .has_caught_up = has_caught_up,
                      .has_heartbeats = has_heartbeats,
                      .incomplete = incomplete,
-                     .changes_waiting = changes_waiting};
+                     .changes_waiting = changes_waiting,
+                     .records_skipped = skips.count,
+                     .is_restored = is_restored};
   for (size_t i = 0; i < catalog.views.size(); ++i) {
     int64_t errors = counts.at(i).key_errors + counts.at(i).unplaced_errors;
     for (const uint32_t upstream : catalog.places[i].upstream) errors += counts.at(upstream).unplaced_errors;
-    status.views.push_back({catalog.views[i].name, counts[i].rows, errors});
+    status.views.push_back({catalog.views[i].name, counts[i].rows, errors, skips.DoubtOf(catalog.views[i].name)});
   }
   return status;
 }

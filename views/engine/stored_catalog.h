@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "views/engine/schema.h"
+#include "views/engine/skipped_records.h"
 #include "views/engine/view_reader.h"
 #include "views/maintain/view_format.h"
 #include "views/plan/plan.h"
@@ -60,6 +61,8 @@ struct StoredStatus {
   int64_t changes_waiting = 0;
   int64_t purges = 0;  // Times that retention has dropped rows.
   int64_t purges_scrubbed = 0;
+  SkipLedger skips;
+  bool is_restored = false;
 
   static StoredStatus Read(StoreReader& store);
   std::string Packed() const;

@@ -86,6 +86,9 @@ class ViewReader {
   // For those who plan their own paths. It must not outlive the reader.
   ViewScan OpenScan(size_t view);
 
+  // The commit's own bytes, for those who copy them or keep records of their own.
+  StoreReader& store() { return *store_; }
+
  private:
   friend class FeedReader;
 

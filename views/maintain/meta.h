@@ -17,6 +17,7 @@ enum class Meta : char {
   kSources = 'l',
   kStatus = 's',
   kFeed = 'e',
+  kSkipped = 'k',  // One for each record, with its number after the letter.
 };
 
 inline std::string MetaKey(Meta record) { return SpaceKey(kMetaSpace, std::string(1, static_cast<char>(record))); }

@@ -21,14 +21,6 @@ namespace fs = std::filesystem;
             .WithHint("check that --data names a folder on a local disk that this user may use"));
 }
 
-void SyncFolder(const std::string& folder) {
-  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) ThrowFault("open", folder, errno);
-  const int code = fsync(descriptor) == 0 ? 0 : errno;
-  close(descriptor);
-  if (code != 0) ThrowFault("sync", folder, code);
-}
-
 }  // namespace
 
 AdvisoryLock::AdvisoryLock(std::string path, Access access)
@@ -54,6 +46,14 @@ bool AdvisoryLock::Apply(int operation) {
     if (errno != EINTR) ThrowFault("lock", path_, errno);
   }
   return true;
+}
+
+void SyncFolder(const std::string& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) ThrowFault("open", folder, errno);
+  const int code = fsync(descriptor) == 0 ? 0 : errno;
+  close(descriptor);
+  if (code != 0) ThrowFault("sync", folder, code);
 }
 
 void CreateFolder(const std::string& folder) {

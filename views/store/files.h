@@ -26,6 +26,9 @@ class AdvisoryLock {
   int descriptor_;
 };
 
+// Makes the folder's list of names outlast a power cut. Throws a Failure.
+void SyncFolder(const std::string& folder);
+
 // Creates the folder and its parents so that they outlast a power cut. Throws a Failure.
 void CreateFolder(const std::string& folder);
 

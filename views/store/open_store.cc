@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "views/store/files.h"
+#include "views/store/data_folder.h"
 #include "views/store/rocksdb/rocksdb_store.h"
 #include "views/store/sqlite/sqlite_store.h"
 
@@ -12,12 +12,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kLockName = "LOCK";
-
 std::string_view FlagOf(StoreKind kind) { return kind == StoreKind::kRocksDb ? "rocksdb" : "sqlite"; }
 
 struct Contents {
   std::optional<StoreKind> store;
+  bool is_restoring = false;
   std::string other_file;  // Any one. Empty if there is none.
 };
 
@@ -30,7 +29,9 @@ Contents Inspect(const std::string& folder) {
       contents.store = StoreKind::kSqlite;
     } else if (name == kRocksDbFolderName && IsRocksDbStore(folder)) {
       contents.store = StoreKind::kRocksDb;
-    } else if (name != kLockName && name != "lost+found" && !name.starts_with('.')) {
+    } else if (name == kRestoreFolderName) {
+      contents.is_restoring = true;
+    } else if (!IsPassedOver(name)) {
       contents.other_file = name;
     }
   }
@@ -48,6 +49,10 @@ void CheckContents(StoreKind kind, const std::string& folder) {
                     FlagOf(*contents.store), FlagOf(kind))
               .WithHint(fmt::format("pass --store {}, or give --data another folder", FlagOf(*contents.store))));
   }
+  if (!contents.store && contents.is_restoring) {
+    Throw(MakeError(sqlstate::kWrongState, "the data folder {} holds a restore that has not finished", folder)
+              .WithHint("run `viewkeeper restore` again, or empty the folder"));
+  }
   if (!contents.store && !contents.other_file.empty()) {
     Throw(MakeError(sqlstate::kWrongState, "the data folder {} holds no store but other files, such as {}", folder,
                     contents.other_file)
@@ -61,15 +66,17 @@ Result<std::unique_ptr<Store>> OpenStore(StoreKind kind, const std::string& fold
   return Catch([&] {
     CreateFolder(folder);
     CheckContents(kind, folder);  // Before the lock file is made, so that a stranger's folder is left as it was.
-    AdvisoryLock lock(fs::path(folder) / kLockName, AdvisoryLock::Access::kCreate);
-    if (!lock.TryLockExclusive()) {
-      Throw(MakeError(sqlstate::kWrongState, "the data folder {} is locked by another process", folder)
-                .WithHint("stop the viewkeeper that uses it, or give --data another folder"));
-    }
+    AdvisoryLock lock = LockDataFolder(folder);
     CheckContents(kind, folder);  // Another process may have come and gone.
     return kind == StoreKind::kRocksDb ? OpenRocksDbStore(folder, std::move(lock), budget)
                                        : OpenSqliteStore(folder, std::move(lock), budget);
   });
+}
+
+Result<std::optional<StoreKind>> FindStore(const std::string& folder) {
+  std::error_code unused;  // Inspect() meets the same fault.
+  const bool is_absent = fs::status(folder, unused).type() == fs::file_type::not_found;
+  return Catch([&] { return is_absent ? std::nullopt : Inspect(folder).store; });
 }
 
 Result<std::unique_ptr<StoreReader>> OpenStoreForReading(const std::string& folder) {

@@ -17,6 +17,9 @@ Result<std::unique_ptr<Store>> OpenStore(StoreKind kind, const std::string& fold
 // The last commit in a data folder of either kind, even while another process writes to it. Changes no data.
 Result<std::unique_ptr<StoreReader>> OpenStoreForReading(const std::string& folder);
 
+// Absent if the folder holds no store, or does not exist.
+Result<std::optional<StoreKind>> FindStore(const std::string& folder);
+
 // Keeps the Store contract, but for durability, in memory.
 std::unique_ptr<Store> MakeMemoryStore();
 
