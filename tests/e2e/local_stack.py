@@ -71,9 +71,9 @@ class Database:
 
 
 class Stack:
-    def __init__(self):
+    def __init__(self, folder=None):
         # Not pytest's folder, which the user postgres may not enter.
-        self.folder = Path(tempfile.mkdtemp(prefix="viewkeeper-stack-"))
+        self.folder = folder or Path(tempfile.mkdtemp(prefix="viewkeeper-stack-"))
         self.numbers = itertools.count()
 
     def __enter__(self):
@@ -94,11 +94,14 @@ class Stack:
     def database(self):
         name = f"test_{next(self.numbers)}"
         self.administer(f"CREATE DATABASE {name}")
-        database = Database(self.env["STACK_POSTGRES"].rpartition("/")[0] + "/" + name)
+        database = Database(self.url_of(name))
         with database.session:
             yield database
         # Its files are far quicker to remove before the kernel has written them out.
         self.administer(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def url_of(self, database):
+        return self.env["STACK_POSTGRES"].rpartition("/")[0] + "/" + database
 
     def administer(self, sql):
         with psycopg.connect(self.env["STACK_POSTGRES"], autocommit=True) as session:
