@@ -167,6 +167,8 @@ TEST_P(DataFolder, ADamagedValueIsReportedAndNotServed) {
   {
     const auto store = Open().OrThrow();
     store->Put("key", value).OrThrow();
+    // Sets it apart from what is read on opening.
+    for (char last = '0'; last < '9'; ++last) store->Put(std::string("other") + last, std::string(3000, 'x')).OrThrow();
     store->Commit().OrThrow();
   }
   Open().OrThrow();  // Moves the entry from the log to a table.

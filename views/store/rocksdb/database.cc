@@ -11,8 +11,9 @@
 #include <filesystem>
 #include <mutex>
 
+#include "views/store/damage.h"
 #include "views/store/files.h"
-#include "views/store/rocksdb/file_system.h"
+#include "views/store/rocksdb/manifest_witness.h"
 
 namespace viewkeeper {
 namespace {
@@ -22,10 +23,7 @@ constexpr char kReadersLockName[] = "/READERS";
 constexpr size_t kReaderCacheBytes = size_t{8} << 20;
 
 Error ToError(const rocksdb::Status& status, std::string_view path) {
-  if (status.IsCorruption()) {
-    return MakeError(sqlstate::kCorruption, "the store in {} is damaged: {}", path, status.ToString())
-        .WithHint("restore the data folder from a copy, or delete it and read the topics again");
-  }
+  if (status.IsCorruption()) return DamageError(path, status.ToString());
   return MakeError(sqlstate::kIo, "the store in {} failed: {}", path, status.ToString())
       .WithHint("check the disk's free space, health and permissions, then start again");
 }
@@ -40,7 +38,7 @@ void ThrowIfFailed(const rocksdb::Status& status, std::string_view path) {
 class ReaderSparingFileSystem final : public rocksdb::FileSystemWrapper {
  public:
   explicit ReaderSparingFileSystem(const std::string& path)
-      : FileSystemWrapper(RocksFileSystem()), readers_(path + kReadersLockName, AdvisoryLock::Access::kCreate) {}
+      : FileSystemWrapper(WitnessManifests(path)), readers_(path + kReadersLockName, AdvisoryLock::Access::kCreate) {}
 
   const char* Name() const override { return "ReaderSparingFileSystem"; }
 

@@ -7,7 +7,9 @@
 #include "views/store/read_cache.h"
 #include "views/store/reserved_keys.h"
 #include "views/store/rocksdb/database.h"
+#include "views/store/rocksdb/manifest_witness.h"
 #include "views/store/rocksdb/undo_log.h"
+#include "views/store/witness.h"
 #include "views/store/write_latch.h"
 
 namespace viewkeeper {
@@ -16,6 +18,8 @@ namespace {
 constexpr size_t kReadCacheShare = 16;
 
 std::string PathIn(const std::string& folder) { return folder + "/" + std::string(kRocksDbFolderName); }
+
+std::string WitnessIn(const std::string& folder) { return PathIn(folder) + "/COMMITS"; }
 
 class RocksReader : public StoreReader {
  public:
@@ -62,9 +66,10 @@ class RocksStore final : public Store {
       : lock_(std::move(lock)),
         piece_bytes_(budget.write_piece_bytes()),
         database_(RocksDatabase::OpenForWriting(PathIn(folder), budget)),
+        writer_view_(*database_, nullptr),
+        witness_(WitnessIn(folder), writer_view_, PathIn(folder)),
         undo_(*database_, piece_bytes_ / 4),
         piece_(piece_bytes_),
-        writer_view_(*database_, nullptr),
         read_cache_(budget.total_bytes / kReadCacheShare),
         committed_(database_->TakeSnapshot()) {}
 
@@ -95,12 +100,14 @@ class RocksStore final : public Store {
   Status Commit() override {
     return latch_.Run([&] {
       CrashPoint("commit.begun");
+      piece_.Put(CommitWitness::kKey, witness_.NextNumber());
       if (undo_.is_open()) {
         undo_.Commit(piece_);
-      } else if (!piece_.empty()) {
+      } else {
         database_->Write(piece_);
       }
       CrashPoint("commit.durable");
+      witness_.NoteCommit();
       RocksDatabase::Snapshot snapshot = database_->TakeSnapshot();
       const std::lock_guard lock(mutex_);
       committed_.swap(snapshot);
@@ -134,9 +141,10 @@ class RocksStore final : public Store {
   AdvisoryLock lock_;
   size_t piece_bytes_;
   std::unique_ptr<RocksDatabase> database_;
+  RocksReader writer_view_;
+  CommitWitness witness_;
   UndoLog undo_;
   RocksBatch piece_;
-  RocksReader writer_view_;
   WriteLatch latch_;
   ReadCache read_cache_;
 
@@ -153,11 +161,16 @@ class RocksStore final : public Store {
 bool IsRocksDbStore(const std::string& folder) { return RocksDatabase::IsOurs(PathIn(folder)); }
 
 std::unique_ptr<Store> OpenRocksDbStore(const std::string& folder, AdvisoryLock lock, const MemoryBudget& budget) {
+  RequireWholeManifest(PathIn(folder), CommitWitness::Witnessed(WitnessIn(folder)) > 0);
   return std::make_unique<RocksStore>(folder, std::move(lock), budget);
 }
 
 std::unique_ptr<StoreReader> OpenRocksDbReader(const std::string& folder) {
-  return ReadLastCommit(RocksDatabase::OpenForReading(PathIn(folder)));
+  const uint64_t witnessed = CommitWitness::Witnessed(WitnessIn(folder));
+  RequireWholeManifest(PathIn(folder), witnessed > 0);
+  std::unique_ptr<StoreReader> reader = ReadLastCommit(RocksDatabase::OpenForReading(PathIn(folder)));
+  CommitWitness::Require(witnessed, *reader, PathIn(folder));
+  return reader;
 }
 
 }  // namespace viewkeeper

@@ -2,34 +2,39 @@
 
 #include <sqlite3.h>
 
+#include <cerrno>
 #include <system_error>
+#include <tuple>
 
-#include "views/base/error.h"
+#include "views/store/damage.h"
+#include "views/store/sqlite/page_checksums.h"
 
 namespace viewkeeper {
 namespace {
 
-constexpr int kPageBytes = 8192;  // Larger pages speed up long commits, and slow down short or scattered ones.
 constexpr int kBusyTimeoutMs = 5000;
-// A short log is soon written over, and syncing then has no file size to record. A long one saves copying a page twice.
-constexpr int kCheckpointPages = (16 << 20) / kPageBytes;
 // Readers that always overlap keep the log from starting over. Each time it grows this much, a commit waits for them.
-constexpr int kWaitForReadersPages = (128 << 20) / kPageBytes;
+constexpr int kWaitForReadersPages = (128 << 20) / kSqlitePageBytes;
 constexpr int kWaitForReadersMs = 250;
+
+[[noreturn]] void ThrowIoFault(
+    std::string_view path, std::string_view cause,
+    std::string hint = "check the disk's free space, health and permissions, then start again") {
+  Throw(MakeError(sqlstate::kIo, "the store in {} failed: {}", path, cause).WithHint(std::move(hint)));
+}
 
 [[noreturn]] void ThrowFault(sqlite3* database, std::string_view path) {
   const int code = sqlite3_errcode(database);
   std::string cause = sqlite3_errmsg(database);
-  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
-    Throw(MakeError(sqlstate::kCorruption, "{} is damaged, or is not a store: {}", path, cause)
-              .WithHint("restore the data folder from a copy, or delete it and read the topics again"));
-  }
+  if (code == SQLITE_CORRUPT) Throw(DamageError(path, cause));
+  if (code == SQLITE_NOTADB) Throw(DamageError(path, "it is not a store, nor any SQLite database"));
+  if (sqlite3_extended_errcode(database) == SQLITE_IOERR_DATA)
+    Throw(DamageError(path, "a page does not match its checksum"));
   if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
     cause += " (" + std::generic_category().message(sqlite3_system_errno(database)) + ")";
   }
-  Throw(MakeError(sqlstate::kIo, "the store in {} failed: {}", path, cause)
-            .WithHint(code == SQLITE_BUSY ? "other programs must open this file read-only"
-                                          : "check the disk's free space, health and permissions, then start again"));
+  if (code == SQLITE_BUSY) ThrowIoFault(path, cause, "other programs must open this file read-only");
+  ThrowIoFault(path, cause);
 }
 
 [[noreturn]] void ThrowFault(sqlite3* database) { ThrowFault(database, sqlite3_db_filename(database, "main")); }
@@ -92,12 +97,12 @@ SqliteConnection::SqliteConnection(const std::string& path, Access access, size_
   const std::string name = path.starts_with('/') ? path : "./" + path;
   const int mode = access == Access::kWrite ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
   sqlite3* database = nullptr;
-  const int code = sqlite3_open_v2(name.c_str(), &database, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int code = sqlite3_open_v2(name.c_str(), &database, mode | SQLITE_OPEN_NOMUTEX, PageChecksumVfs());
   database_.reset(database);
   if (code != SQLITE_OK) ThrowFault(database, path);
   sqlite3_busy_timeout(database, kBusyTimeoutMs);
   // In this order, or a new file's cache is counted in pages of the default size.
-  Execute(fmt::format("PRAGMA page_size = {}; PRAGMA cache_size = -{}", kPageBytes, cache_bytes / 1024));
+  Execute(fmt::format("PRAGMA page_size = {}; PRAGMA cache_size = -{}", kSqlitePageBytes, cache_bytes / 1024));
 }
 
 SqliteStatement SqliteConnection::Prepare(const std::string& sql) {
@@ -122,18 +127,39 @@ int SqliteConnection::rows_changed() const { return sqlite3_changes(database_.ge
 
 std::string_view SqliteConnection::path() const { return sqlite3_db_filename(database_.get(), "main"); }
 
-void SqliteConnection::UseWriteAheadLog() {
+void SqliteConnection::ReservePageChecksums() {
+  int bytes = kPageChecksumBytes;
+  sqlite3_file_control(database_.get(), "main", SQLITE_FCNTL_RESERVE_BYTES, &bytes);
+}
+
+void SqliteConnection::UseWriteAheadLog(size_t log_bytes) {
+  checkpoint_pages_ = static_cast<int>(log_bytes / kSqlitePageBytes);
   if (QueryText("PRAGMA journal_mode = WAL") != "wal") {
     Throw(MakeError(sqlstate::kIo, "{} cannot have a write-ahead log", path())
               .WithHint("put the data folder on a local disk"));
   }
   // Debian's default is to zero freed pages, which writes each once more.
   Execute(fmt::format("PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = {}",
-                      4 * kCheckpointPages * kPageBytes));
+                      4 * log_bytes));
   // Leaves the emptied -wal and -shm files on closing: a reader that may not write to the folder cannot make them.
   int keep = 1;
   sqlite3_file_control(database_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
   sqlite3_wal_hook(database_.get(), AfterCommit, this);
+}
+
+void SqliteConnection::SyncLog() {
+  sqlite3_file* log = nullptr;
+  sqlite3_file_control(database_.get(), "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+  if (log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
+    ThrowIoFault(path(), "cannot sync its log: " + std::generic_category().message(errno));
+}
+
+void SqliteConnection::FailOnRollback(WriteLatch& latch) {
+  const auto fail = [](void* argument) {
+    std::ignore = static_cast<WriteLatch*>(argument)->Run(
+        [] { Throw(sqlstate::kIo, "an earlier fault of the store has ended its transaction"); });
+  };
+  sqlite3_rollback_hook(database_.get(), fail, &latch);
 }
 
 bool SqliteConnection::EmptyLog() {
@@ -147,7 +173,7 @@ bool SqliteConnection::EmptyLog() {
 int SqliteConnection::AfterCommit(void* self, sqlite3* database, const char* name, int log_pages) {
   int& wait_at = static_cast<SqliteConnection*>(self)->log_pages_to_wait_at_;
   if (log_pages < kWaitForReadersPages) wait_at = kWaitForReadersPages;
-  if (log_pages < kCheckpointPages) return SQLITE_OK;
+  if (log_pages < static_cast<SqliteConnection*>(self)->checkpoint_pages_) return SQLITE_OK;
   const bool wait = log_pages >= wait_at;
   if (wait) wait_at = log_pages + kWaitForReadersPages;
   sqlite3_busy_timeout(database, kWaitForReadersMs);

@@ -5,10 +5,15 @@
 #include <string>
 #include <string_view>
 
+#include "views/store/write_latch.h"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace viewkeeper {
+
+// Larger pages speed up long commits, and slow down short or scattered ones.
+inline constexpr int kSqlitePageBytes = 8192;
 
 // A prepared statement. It must not outlive its connection. Faults throw a Failure.
 class SqliteStatement {
@@ -57,8 +62,15 @@ class SqliteConnection {
   int rows_changed() const;
   std::string_view path() const;
 
-  // Switches to WAL mode with synced commits, and makes this connection the one that checkpoints.
-  void UseWriteAheadLog();
+  // Gives each page a checksum. Requires: none has been written.
+  void ReservePageChecksums();
+  // Switches to WAL mode with synced commits, and makes this connection the one that checkpoints, when the log has
+  // grown to `log_bytes`.
+  void UseWriteAheadLog(size_t log_bytes);
+  // Requires: a transaction is open.
+  void SyncLog();
+  // A fault, even in a read, can make SQLite roll back and then commit each later statement by itself.
+  void FailOnRollback(WriteLatch& latch);
   // Checkpoints and empties the log, unless a reader is still using it. Requires: no transaction is open.
   bool EmptyLog();
 
@@ -70,6 +82,7 @@ class SqliteConnection {
   static int AfterCommit(void* self, sqlite3* database, const char* name, int log_pages);
 
   std::unique_ptr<sqlite3, Close> database_;
+  int checkpoint_pages_ = 0;
   int log_pages_to_wait_at_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "views/store/damage.h"
 #include "views/store/reserved_keys.h"
 
 namespace viewkeeper {
@@ -113,8 +114,7 @@ std::string_view EntryTable::CheckedValue(std::string_view key, SqliteStatement&
   const std::string_view value = statement.Bytes(0);
   if (statement.Integer(1) != Checksum(key, value)) [[unlikely]] {
     statement.Reset();
-    Throw(MakeError(sqlstate::kCorruption, "{} is damaged: an entry does not match its checksum", connection_.path())
-              .WithHint("restore the data folder from a copy, or delete it and read the topics again"));
+    Throw(DamageError(connection_.path(), "an entry does not match its checksum"));
   }
   return value;
 }

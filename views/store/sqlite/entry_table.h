@@ -11,7 +11,8 @@ namespace viewkeeper {
 // Starts the name of every table and index that is not a view's own table.
 inline constexpr std::string_view kReservedNamePrefix = "_viewkeeper";
 
-// The table of ordered bytes, as one connection sees it. Each entry has a checksum, since SQLite's pages have none.
+// The table of ordered bytes, as one connection sees it. Each entry has a checksum, which also covers it while it
+// lies in the log, where pages are checked only at the start.
 class EntryTable final : public StoreReader {
  public:
   static void Create(SqliteConnection& connection);

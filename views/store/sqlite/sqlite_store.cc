@@ -1,11 +1,13 @@
 #include "views/store/sqlite/sqlite_store.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "views/base/crash_point.h"
 #include "views/store/reserved_keys.h"
 #include "views/store/sqlite/entry_table.h"
 #include "views/store/sqlite/mirror.h"
+#include "views/store/witness.h"
 #include "views/store/write_latch.h"
 
 namespace viewkeeper {
@@ -15,8 +17,12 @@ constexpr std::string_view kApplicationId = "1447773520";  // "VKEP", in the fil
 // Each commit empties the readers' caches, so larger ones would gain little.
 constexpr size_t kReaderCacheBytes = size_t{256} << 10;
 constexpr size_t kIdleReadersMax = 16;
+// A short log is soon written over, and syncing then has no file size to record. A long one saves copying a page twice.
+constexpr size_t kLogBytesMax = size_t{16} << 20;
 
 std::string PathIn(const std::string& folder) { return folder + "/" + std::string(kSqliteFileName); }
+
+std::string WitnessIn(const std::string& folder) { return PathIn(folder) + "-commits"; }
 
 // False for an empty database. Throws if it is another program's.
 bool HoldsStore(SqliteConnection& connection) {
@@ -32,11 +38,14 @@ SqliteConnection& RequireStore(SqliteConnection& connection) {
 }
 
 // Leaves a transaction open.
-SqliteConnection& StartWriting(SqliteConnection& connection) {
+SqliteConnection& StartWriting(SqliteConnection& connection, const MemoryBudget& budget) {
   const bool exists = HoldsStore(connection);
-  // Lets Scrub() shrink the file. It can only be chosen before the first page is written.
-  if (!exists) connection.Execute("PRAGMA auto_vacuum = INCREMENTAL");
-  connection.UseWriteAheadLog();
+  if (!exists) {
+    connection.ReservePageChecksums();
+    // Lets Scrub() shrink the file. It too can only be chosen before the first page is written.
+    connection.Execute("PRAGMA auto_vacuum = INCREMENTAL");
+  }
+  connection.UseWriteAheadLog(std::min(kLogBytesMax, budget.total_bytes));
   if (!exists) {
     CrashPoint("open.file_created");
     connection.Execute(fmt::format("BEGIN IMMEDIATE; PRAGMA application_id = {}", kApplicationId));
@@ -44,6 +53,8 @@ SqliteConnection& StartWriting(SqliteConnection& connection) {
     connection.Execute("COMMIT");
   }
   connection.Execute("BEGIN IMMEDIATE");
+  // A killed process may have written a commit and not synced it. Once that is served, no power cut may take it back.
+  connection.SyncLog();
   return connection;
 }
 
@@ -114,9 +125,12 @@ class SqliteStore final : public Store {
       : lock_(std::move(lock)),
         folder_(folder),
         connection_(PathIn(folder), SqliteConnection::Access::kWrite, budget.store_bytes() / 8 * 7),
-        entries_(StartWriting(connection_)),
+        entries_(StartWriting(connection_, budget)),
+        witness_(WitnessIn(folder), entries_, PathIn(folder)),
         mirror_(MakeSqliteMirror(connection_, latch_)),
-        readers_(std::make_shared<ReaderPool>(PathIn(folder))) {}
+        readers_(std::make_shared<ReaderPool>(PathIn(folder))) {
+    connection_.FailOnRollback(latch_);
+  }
 
   Status Put(std::string_view key, std::string_view value) override {
     CheckNotReserved(key);
@@ -135,8 +149,10 @@ class SqliteStore final : public Store {
   Status Commit() override {
     return latch_.Run([&] {
       CrashPoint("commit.begun");
+      entries_.Put(CommitWitness::kKey, witness_.NextNumber());
       commit_.Run();
       CrashPoint("commit.durable");
+      witness_.NoteCommit();
       begin_.Run();
     });
   }
@@ -172,6 +188,7 @@ class SqliteStore final : public Store {
   WriteLatch latch_;
   SqliteConnection connection_;
   EntryTable entries_;
+  CommitWitness witness_;
   SqliteStatement begin_ = connection_.Prepare("BEGIN IMMEDIATE");
   SqliteStatement commit_ = connection_.Prepare("COMMIT");
   std::unique_ptr<ViewMirror> mirror_;
@@ -185,7 +202,10 @@ std::unique_ptr<Store> OpenSqliteStore(const std::string& folder, AdvisoryLock l
 }
 
 std::unique_ptr<StoreReader> OpenSqliteReader(const std::string& folder) {
-  return std::make_unique<SqliteSnapshot>(std::make_shared<ReaderPool>(PathIn(folder)));
+  const uint64_t witnessed = CommitWitness::Witnessed(WitnessIn(folder));
+  auto reader = std::make_unique<SqliteSnapshot>(std::make_shared<ReaderPool>(PathIn(folder)));
+  CommitWitness::Require(witnessed, *reader, PathIn(folder));
+  return reader;
 }
 
 }  // namespace viewkeeper
