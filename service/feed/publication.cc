@@ -27,14 +27,21 @@ size_t BytesOf(const KeyedRecord& record) {
 
 }  // namespace
 
-Publication::Publication(const Engine& engine, size_t view, std::string topic, TopicWriter& writer, OnWait on_wait,
+Publication::Publication(const Engine& engine, std::string view, std::string topic, TopicWriter& writer, OnWait on_wait,
                          std::stop_token stop)
     : engine_(engine),
-      view_(view),
+      view_(std::move(view)),
       topic_(std::move(topic)),
       writer_(writer),
       on_wait_(std::move(on_wait)),
       stop_(std::move(stop)) {}
+
+FeedReader Publication::Read() const {
+  FeedReader reader = FeedReader::OpenByName(engine_.Read(), view_).OrThrow();
+  // The version that has one may still be being built.
+  if (!reader.view().key) Throw(sqlstate::kWrongState, "the view has no key yet");
+  return reader;
+}
 
 bool Publication::Step() {
   if (!published_) Begin();

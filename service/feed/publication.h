@@ -22,8 +22,7 @@ class Publication {
   // Is told why nothing moves, and for how long it has not, ten times a second. It may throw a Failure.
   using OnWait = std::function<void(const Error& why, std::chrono::steady_clock::duration length)>;
 
-  // Requires: the view has a key.
-  Publication(const Engine& engine, size_t view, std::string topic, TopicWriter& writer, OnWait on_wait,
+  Publication(const Engine& engine, std::string view, std::string topic, TopicWriter& writer, OnWait on_wait,
               std::stop_token stop);
 
   // Publishes a batch, and says whether the topic then holds all that was committed before the call. Throws a Failure,
@@ -33,7 +32,7 @@ class Publication {
  private:
   using Clock = std::chrono::steady_clock;
 
-  FeedReader Read() const { return FeedReader::Open(engine_.Read(), view_).OrThrow(); }
+  FeedReader Read() const;
   void Begin();
   void Advance(const FeedId& id);
   FeedReader AwaitWholeStore();
@@ -47,7 +46,7 @@ class Publication {
   void CheckStop() const;
 
   const Engine& engine_;
-  const size_t view_;
+  const std::string view_;
   const std::string topic_;
   TopicWriter& writer_;
   const OnWait on_wait_;

@@ -90,8 +90,7 @@ void Publishers::Run(Worker& worker, const std::stop_token& stop) {
   };
   const auto publish = [&] {
     const std::unique_ptr<TopicWriter> writer = TopicWriter::Open(kafka_, worker.topic).OrThrow();
-    const size_t view = engine_.Read().OrThrow().FindView(worker.view).OrThrow();
-    Publication publication(engine_, view, worker.topic, *writer, on_wait, stop);
+    Publication publication(engine_, worker.view, worker.topic, *writer, on_wait, stop);
     while (!stop.stop_requested()) {
       const bool is_last = is_finishing_;
       if (!publication.Step()) continue;

@@ -49,8 +49,8 @@ void AppendChangeData(const FeedReader& reader, const ViewChange& change, std::s
 // Between two pulls it holds only an id, or a snapshot and a place in it.
 class ChangeStream final : public BodyStream {
  public:
-  ChangeStream(const Engine& engine, size_t view, std::optional<FeedId> after, bool wants_rows)
-      : engine_(engine), view_(view), after_(after), wants_rows_(wants_rows) {}
+  ChangeStream(const Engine& engine, const FeedReader& reader, std::optional<FeedId> after, bool wants_rows)
+      : engine_(engine), name_(reader.view().name), view_(reader.position()), after_(after), wants_rows_(wants_rows) {}
 
   void Start(const Wake& wake) override { wake_ = std::make_shared<const Wake>(wake); }
 
@@ -75,7 +75,8 @@ class ChangeStream final : public BodyStream {
     if (snapshot_) return SendRows(*snapshot_, out);
     // Before reading, so that no commit falls between the two.
     engine_.feed_exchange().Await(view_, wake_);
-    FeedReader reader = FeedReader::Open(engine_.Read(), view_).OrThrow();
+    FeedReader reader = FeedReader::OpenByName(engine_.Read(), name_).OrThrow();
+    if (std::exchange(view_, reader.position()) != reader.position()) return State::kMore;
     if (!after_) {
       after_ = reader.end();
       if (!after_) return State::kWaiting;
@@ -113,7 +114,8 @@ class ChangeStream final : public BodyStream {
   }
 
   const Engine& engine_;
-  const size_t view_;
+  const std::string name_;
+  size_t view_;  // Its position when last read.
   std::optional<FeedId> after_;
   bool wants_rows_;
   bool is_live_ = false;
@@ -124,9 +126,9 @@ class ChangeStream final : public BodyStream {
   std::shared_ptr<const Wake> wake_;
 };
 
-FeedReader OpenFeed(const Call& call, size_t& view) {
+FeedReader OpenFeed(const Call& call) {
   ViewReader reader = call.Read();
-  view = call.View(reader);
+  const size_t view = call.View(reader);
   Result<FeedReader> feed = FeedReader::Open(std::move(reader), view);
   if (!feed.ok()) throw HttpFailure{500, feed.error()};
   return std::move(*feed);
@@ -184,8 +186,7 @@ HttpResponse Changes(const Call& call) {
   // A client that reconnects asks for the same URL.
   if (const std::string_view last = call.request.Header("last-event-id"); !last.empty()) from = last;
 
-  size_t view = 0;
-  const FeedReader reader = OpenFeed(call, view);
+  const FeedReader reader = OpenFeed(call);
   if (!reader.is_on()) {
     return ErrorResponse(404, MakeError(sqlstate::kWrongState, "the change feed is off")
                                   .WithHint("start viewkeeper with a --feed-time above 0"));
@@ -200,12 +201,11 @@ HttpResponse Changes(const Call& call) {
   }
   return {.content_type = "text/event-stream",
           .headers = {{"X-Accel-Buffering", "no"}},  // Or nginx would hold events back.
-          .stream = std::make_unique<ChangeStream>(call.site.engine, view, after, from == "snapshot")};
+          .stream = std::make_unique<ChangeStream>(call.site.engine, reader, after, from == "snapshot")};
 }
 
 HttpResponse RowHistory(const Call& call) {
-  size_t view = 0;
-  FeedReader reader = OpenFeed(call, view);
+  FeedReader reader = OpenFeed(call);
   const ViewInfo& info = reader.view();
   if (!reader.has_history()) {
     return ErrorResponse(404, MakeError(sqlstate::kWrongState, "view {} keeps no history", info.name)

@@ -38,8 +38,9 @@ class Engine::Impl {
         catalog(std::make_shared<const StoredCatalog>(StoredCatalog::Of(this->schema.plan()))),
         state(Adopt(*this->store, *catalog, this->schema.text().options, is_new)),
         database(this->schema.plan(), *this->store, options.budget),
-        recorder(this->schema.plan(), *this->store, options.budget, options.feed),
-        views(database, options.budget, state.counts, state.clock, recorder),
+        recorder(this->schema.plan(), *this->store, options.budget, options.feed, exchange),
+        timers(*this->store),
+        views(database, timers, options.budget, state.counts, state.clock, recorder),
         tables(database, views) {
     const Plan& plan = this->schema.plan();
     if (ViewMirror* mirror = this->store->mirror())
@@ -91,8 +92,8 @@ class Engine::Impl {
     }
     state.skips.Mark(schema.plan());
     if (recorder.Trim()) ++state.purges;
-    const bool has_writes = recorder.Finish(state.has_caught_up) || ledger.dirty || database.cache().has_writes() ||
-                            views.timers().has_writes();
+    const bool has_writes =
+        recorder.Finish(state.has_caught_up) || ledger.dirty || database.cache().has_writes() || timers.has_writes();
     if (!has_writes && state.Packed() == committed_state) return;
     state.clock = views.now();
     committed_state = state.Packed();
@@ -101,7 +102,7 @@ class Engine::Impl {
     auto described = std::make_shared<const StoreStatus>(state.Describe(*catalog));
     if (ViewMirror* mirror = store->mirror()) MirrorStatus(status.get(), *described, *mirror);
     database.cache().Commit();
-    views.timers().NoteCommit();
+    timers.NoteCommit();
     recorder.NoteCommit();
     const std::lock_guard lock(status_mutex);
     status = std::move(described);
@@ -126,7 +127,9 @@ class Engine::Impl {
   StoredStatus state;
   std::string committed_state;
   Database database;
+  FeedExchange exchange;
   ChangeRecorder recorder;
+  Timers timers;
   ViewMaintainer views;
   TableMaintainer tables;
   std::optional<int64_t> purges_in_scrub;
@@ -199,7 +202,7 @@ Status Engine::SetClock(int64_t time_us) {
 int64_t Engine::clock_us() const { return impl_->views.now() + kMicros1970To2000; }
 
 std::optional<int64_t> Engine::next_timer_us() const {
-  const int64_t due = impl_->views.timers().next_due();
+  const int64_t due = impl_->timers.next_due();
   return due == kNever ? std::nullopt : std::optional(due + kMicros1970To2000);
 }
 
@@ -207,7 +210,7 @@ bool Engine::SetWallClock(int64_t time_us) { return impl_->recorder.SetWallClock
 
 bool Engine::keeps_history() const { return impl_->recorder.keeps_history(); }
 
-FeedExchange& Engine::feed_exchange() const { return impl_->recorder.exchange(); }
+FeedExchange& Engine::feed_exchange() const { return impl_->exchange; }
 
 Status Engine::Commit() {
   return impl_->Guarded([&] { impl_->Commit(); });

@@ -66,6 +66,13 @@ Result<FeedReader> FeedReader::Open(Result<ViewReader> reader, size_t view) {
   });
 }
 
+Result<FeedReader> FeedReader::OpenByName(Result<ViewReader> reader, std::string_view view) {
+  RETURN_IF_ERROR(reader);
+  const Result<size_t> position = reader->FindView(view);
+  RETURN_IF_ERROR(position);
+  return Open(std::move(reader), *position);
+}
+
 std::string FeedReader::Bookmark(const std::string& name) const {
   const auto found = state_->bookmarks.find(name);
   return found == state_->bookmarks.end() ? "" : found->second;
@@ -93,7 +100,8 @@ Status FeedReader::Check(const FeedId& id) const {
   const auto refuse = [&](std::string_view code, std::string_view why) {
     return MakeError(code, "the id {} {}", id.ToString(), why).WithHint("start again from a snapshot, with no id");
   };
-  if (id.stream != feed.stream) return refuse(kForeign, "is of another view or another data folder");
+  if (id.stream != feed.stream)
+    return refuse(kForeign, "is of another view, an earlier definition of it, or another data folder");
   if (feed.runs.empty() || id.position < std::max(feed.changes.first, feed.runs.front().start))
     return refuse(kExpired, "has expired: the changes after it are no longer kept");
   if (id.position > feed.changes.next || id != IdAt(id.position))
@@ -106,7 +114,8 @@ Status FeedReader::ReadChanges(FeedId after, absl::FunctionRef<bool(const FeedId
   if (after == end()) return {};
   return Catch([&] {
     ChangeDecoder decoder(view());
-    const auto cursor = reader_.store_->Scan(LogRange(kFeedSpace, view_, after.position), Direction::kForward);
+    const auto cursor =
+        reader_.store_->Scan(LogRange(kFeedSpace, state_->views[view_].log, after.position), Direction::kForward);
     while (after != end()) {
       const bool found = cursor->Next().OrThrow();
       const LogBlock block = found ? LogBlock::Read(cursor->key(), cursor->value()) : LogBlock();
@@ -141,11 +150,12 @@ Status FeedReader::ReadVersions(RowView key, const VersionRequest& request,
                                 absl::FunctionRef<bool(uint64_t, const VersionCause&, const ViewChange&)> visit) {
   std::string view_key;
   for (size_t i = 0; i < key.size(); ++i) AppendKey(view().columns[view().key.value()[i]].type, key[i], view_key);
-  KeyRange range{VersionKey(view_, view_key, 0), VersionKey(view_, view_key, UINT64_MAX)};
+  const uint32_t log = state_->views[view_].log;
+  KeyRange range{VersionKey(log, view_key, 0), VersionKey(log, view_key, UINT64_MAX)};
   if (request.after && request.direction == Direction::kForward) {
-    range.begin = VersionKey(view_, view_key, *request.after) + '\0';
+    range.begin = VersionKey(log, view_key, *request.after) + '\0';
   } else if (request.after) {
-    range.end = VersionKey(view_, view_key, *request.after);
+    range.end = VersionKey(log, view_key, *request.after);
   }
   if (range.begin >= range.end) return {};
   return Catch([&] {

@@ -54,7 +54,10 @@ class FeedReader {
   };
 
   static Result<FeedReader> Open(Result<ViewReader> reader, size_t view);
+  // For those who come back: a change of the schema moves views.
+  static Result<FeedReader> OpenByName(Result<ViewReader> reader, std::string_view view);
 
+  size_t position() const { return view_; }
   const ViewInfo& view() const { return reader_.views()[view_]; }
   const Conventions& conventions() const { return reader_.conventions(); }
   Result<StoreStatus> ReadStatus() { return reader_.ReadStatus(); }

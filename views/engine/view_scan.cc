@@ -39,7 +39,7 @@ ViewScan::ViewScan(StoreReader& store, const StoredCatalog& catalog, size_t view
 
 void ViewScan::VisitUnplacedErrors(ErrorVisitor visit) {
   const auto visit_view = [&](uint32_t view) {
-    store_key_ = SpaceKey(kUnplacedErrorSpace, UnplacedErrorsKey(view));
+    store_key_ = SpaceKey(kUnplacedErrorSpace, UnplacedErrorsKey(catalog_.places[view].errors));
     if (!store_.Get(store_key_, stored_).OrThrow()) return;
     VisitStoredGroup(store_, store_key_, stored_, [&](const Entry& entry) {
       visit(Value::FailedFromBytes(entry.key)

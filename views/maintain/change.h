@@ -98,6 +98,7 @@ class ChangeBatch {
   // Empties the batch and keeps its memory.
   void Clear();
 
+  std::span<const TableLayout> tables() const { return tables_; }
   std::span<const Change> changes() const { return changes_; }
   std::span<const Origin> origins() const { return origins_; }
   std::span<const PartitionProgress> progress() const { return progress_; }

@@ -7,17 +7,16 @@
 namespace viewkeeper {
 namespace {
 
-constexpr uint64_t kStreamStride = 0x9E3779B97F4A7C15;
-
 FeedState NewState(size_t view_count, uint64_t seed) {
   FeedState state;
-  for (uint64_t view = 1; view <= view_count; ++view) state.views.push_back({.stream = seed + view * kStreamStride});
+  for (uint32_t view = 0; view < view_count; ++view) state.views.push_back(FeedState::NewView(view, seed));
   return state;
 }
 
 }  // namespace
 
-ChangeRecorder::ChangeRecorder(const Plan& plan, Store& store, const MemoryBudget& budget, const FeedOptions& options)
+ChangeRecorder::ChangeRecorder(const Plan& plan, Store& store, const MemoryBudget& budget, const FeedOptions& options,
+                               FeedExchange& exchange)
     : plan_(plan),
       store_(store),
       options_(options),
@@ -25,7 +24,8 @@ ChangeRecorder::ChangeRecorder(const Plan& plan, Store& store, const MemoryBudge
       changes_(store, kFeedSpillSpace, budget.write_piece_bytes()),
       versions_(store, kVersionSpillSpace, budget.write_piece_bytes() / 4),
       cause_{.time_us = options.now_us},
-      now_us_(options.now_us) {
+      now_us_(options.now_us),
+      exchange_(exchange) {
   state_.is_on = options.keep_us > 0;
   for (uint32_t id = 0; id < plan.views.size(); ++id) {
     FeedState::View& view = state_.views.at(id);
@@ -38,7 +38,7 @@ ChangeRecorder::ChangeRecorder(const Plan& plan, Store& store, const MemoryBudge
     view.has_history = history != options.history_us.end() && plan.views[id].key;
     if (view.has_history) view.history_us = history->second;
     keeps_history_ |= view.has_history;
-    logs_.push_back({{store, kFeedSpace, id, view.changes}, {store, kVersionListSpace, id, view.versions}});
+    logs_.push_back({{store, kFeedSpace, view.log, view.changes}, {store, kVersionListSpace, view.log, view.versions}});
   }
 }
 
@@ -83,7 +83,7 @@ void ChangeRecorder::WriteVersions() {
 
 void ChangeRecorder::WriteVersion(uint32_t view, std::string_view key, const RowChange& change, bool may_exist) {
   has_writes_ = has_unflushed_versions_ = true;
-  const std::string version_key = VersionKey(view, key, state_.last_cause_number);
+  const std::string version_key = VersionKey(state_.views[view].log, key, state_.last_cause_number);
   StoredVersion version{state_.last_cause, change};
   std::string stored;
   if (may_exist && store_.writer_view().Get(version_key, stored).OrThrow()) {

@@ -12,10 +12,11 @@
 namespace viewkeeper {
 
 // Stores the views' changes in the transaction that makes them: for the feed, net of each commit; for history, net of
-// each cause. Writer thread only, but for exchange(). Storage faults are thrown.
+// each cause. Writer thread only. Storage faults are thrown.
 class ChangeRecorder {
  public:
-  ChangeRecorder(const Plan& plan, Store& store, const MemoryBudget& budget, const FeedOptions& options);
+  ChangeRecorder(const Plan& plan, Store& store, const MemoryBudget& budget, const FeedOptions& options,
+                 FeedExchange& exchange);
 
   bool Records(uint32_t view) const { return is_feeding_ || state_.views[view].has_history; }
   // An absent row is empty. `failed` says that the key is now in error.
@@ -39,8 +40,6 @@ class ChangeRecorder {
   // first catch-up pays nothing for it. Requires: the views have caught up with the tables.
   bool Finish(bool has_caught_up);
   void NoteCommit();
-
-  FeedExchange& exchange() { return exchange_; }
 
  private:
   struct Logs {
@@ -70,7 +69,7 @@ class ChangeRecorder {
   bool has_writes_ = true;
   bool has_unflushed_versions_ = false;
   std::vector<uint32_t> extended_;  // The views to announce.
-  FeedExchange exchange_;
+  FeedExchange& exchange_;
   std::string before_;
   std::string after_;
   std::string bytes_;

@@ -11,13 +11,15 @@ void Fields(auto& archive, LogState& log) { archive(log.first, log.next, log.byt
 void Fields(auto& archive, VersionCause& cause) { archive(cause.kind, cause.time_us, cause.transaction); }
 void Fields(auto& archive, FeedState::Run& run) { archive(run.id, run.start); }
 void Fields(auto& archive, FeedState::View& it) {
-  archive(it.stream, it.runs, it.changes, it.has_history, it.history_us, it.versions);
+  archive(it.log, it.stream, it.runs, it.changes, it.has_history, it.history_us, it.versions);
 }
 void Fields(auto& archive, FeedState& it) {
   archive(it.is_on, it.views, it.last_cause, it.last_cause_number, it.purged_us, it.bookmarks);
 }
 
 namespace {
+
+constexpr uint64_t kStreamStride = 0x9E3779B97F4A7C15;
 
 std::string NumberedKey(SpaceId space, uint32_t view, std::string_view middle, uint64_t number) {
   std::string key = SpaceKey(space);
@@ -27,6 +29,10 @@ std::string NumberedKey(SpaceId space, uint32_t view, std::string_view middle, u
 }
 
 }  // namespace
+
+FeedState::View FeedState::NewView(uint32_t log, uint64_t seed) {
+  return {.log = log, .stream = seed + (log + uint64_t{1}) * kStreamStride};
+}
 
 std::optional<FeedState> FeedState::Read(StoreReader& store) { return ReadMeta<FeedState>(store, Meta::kFeed); }
 

@@ -42,6 +42,7 @@ struct FeedState {
   };
 
   struct View {
+    uint32_t log = 0;       // Stands for the view in keys, wherever it moves in the schema.
     uint64_t stream = 0;    // Tells this view of this store from all others.
     std::vector<Run> runs;  // With no hole between them. Empty while nothing is recorded.
     LogState changes;
@@ -56,6 +57,9 @@ struct FeedState {
   uint64_t last_cause_number = 0;
   int64_t purged_us = 0;  // Blocks up to this time may hold rows that retention has dropped.
   std::map<std::string, std::string> bookmarks;
+
+  // One of which nothing has been recorded.
+  static View NewView(uint32_t log, uint64_t seed);
 
   // Both throw storage faults.
   static std::optional<FeedState> Read(StoreReader& store);

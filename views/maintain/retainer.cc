@@ -15,9 +15,9 @@ namespace {
 // How long a row waits for a parent of which nothing has been seen.
 constexpr int64_t kOrphanGraceUs = 24 * kMicrosPerHour;
 
-std::string TablePrefix(uint32_t table) {
+std::string TablePrefix(const RelationPlan& table) {
   std::string prefix;
-  AppendKey(Type::Of(TypeId::kInt8), Value::Int(table), prefix);
+  AppendKey(Type::Of(TypeId::kInt8), Value::Int(table.id), prefix);
   return prefix;
 }
 
@@ -61,7 +61,7 @@ Retainer::Retainer(Database& database, Timers& timers, const int64_t& now, size_
 }
 
 Group& Retainer::PageOf(GroupSpace& space, uint32_t table, std::string_view key) {
-  return space.At(TablePrefix(table).append(tables_[table].pager.PageOf(key)));
+  return space.At(TablePrefix(database_.plan().relations[table]).append(tables_[table].pager.PageOf(key)));
 }
 
 std::optional<int64_t> Retainer::Get(GroupSpace& space, uint32_t table, std::string_view key) {
@@ -114,7 +114,7 @@ bool Retainer::WouldHide(uint32_t table, std::string_view key, RowView row) {
 RowState Retainer::JudgeCovered(uint32_t table, std::string_view key, std::string_view row) {
   int64_t wake_at = kNever;
   const bool hide = Hides(table, key, ValuesOf(row), wake_at);
-  timers_.Set(wake_at, table, key, {});
+  timers_.Set(wake_at, database_.plan().relations[table].id, key, {});
   if (!hide) {
     Erase(hidden_, table, key);
     if (tables_[table].predicate) Erase(purged_, table, key);
@@ -208,7 +208,7 @@ bool Retainer::Purge() {
 }
 
 bool Retainer::PurgeTable(uint32_t table) {
-  const std::string prefix = TablePrefix(table);
+  const std::string prefix = TablePrefix(database_.plan().relations[table]);
   std::vector<std::pair<std::string, int64_t>> rows;
   bool dropped = false;
   const auto collect = [&](Group& page) {

@@ -16,11 +16,11 @@ namespace viewkeeper {
 // for good. The key of a purged row stays, so that late children are dropped too, and so that a row which has lost
 // children never comes back without them.
 //
-//   hidden:  table | page of keys -> key's last byte -> when it was hidden
-//   purged:  table | page of keys -> key's last byte -> whether it has lost children
+//   hidden:  table id | page of keys -> key's last byte -> when it was hidden
+//   purged:  table id | page of keys -> key's last byte -> whether it has lost children
 class Retainer {
  public:
-  // Timers are set with the table's number as their owner.
+  // Timers are set with the table's id as their owner.
   Retainer(Database& database, Timers& timers, const int64_t& now, size_t& pending_bytes);
 
   bool Covers(uint32_t table) const { return tables_[table].covered; }

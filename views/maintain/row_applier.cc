@@ -12,7 +12,7 @@ RowApplier::RowApplier(Database& database, SourceLedger& ledger, Retainer& reten
       ledger_(ledger),
       retention_(retention),
       order_(ledger),
-      waiting_(database.cache(), ledger),
+      waiting_(database.plan(), database.cache(), ledger),
       large_values_(database.plan(), ledger, retention, waiting_) {}
 
 bool RowApplier::Apply(const RowEvent& event) {

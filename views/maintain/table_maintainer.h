@@ -27,6 +27,7 @@ class TableMaintainer {
   // Forgets, a little at each call, the deleted rows of which no repeat can come any more.
   void Tidy(int64_t frontier_us);
 
+  RowApplier& rows() { return rows_; }
   SourceLedger& ledger() { return ledger_; }
   const SourceLedger& ledger() const { return ledger_; }
 

@@ -4,9 +4,9 @@
 
 namespace viewkeeper {
 
-std::string UnplacedErrorsKey(uint32_t view) {
+std::string UnplacedErrorsKey(SpaceId errors) {
   std::string key;
-  AppendKey(Type::Of(TypeId::kInt8), Value::Int(view), key);
+  AppendKey(Type::Of(TypeId::kInt8), Value::Int(errors), key);
   return key;
 }
 

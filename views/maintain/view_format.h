@@ -18,7 +18,8 @@ namespace viewkeeper {
 // A key is in error if its group has a row with an error value, or, in a view with a key, more than one row. Such a
 // key is in no index. An unplaced error is one whose key is not known, so any read might include it.
 
-std::string UnplacedErrorsKey(uint32_t view);
+// `errors` is the view's own space for errors, which stays the same whatever views come and go.
+std::string UnplacedErrorsKey(SpaceId errors);
 
 struct ViewCounts {
   int64_t rows = 0;

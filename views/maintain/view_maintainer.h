@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "views/maintain/retainer.h"
@@ -12,13 +13,14 @@ namespace viewkeeper {
 class ViewMaintainer {
  public:
   // `counts` has an entry for each view. `now` is the view clock as last committed, a timestamptz.
-  ViewMaintainer(Database& database, const MemoryBudget& budget, std::vector<ViewCounts>& counts, int64_t now,
-                 ChangeRecorder& recorder);
+  ViewMaintainer(Database& database, Timers& timers, const MemoryBudget& budget, std::vector<ViewCounts>& counts,
+                 int64_t now, ChangeRecorder& recorder);
 
   // For a new store, in which even empty tables give some views a row.
   void TouchEverything();
 
-  void SetClock(int64_t now);
+  // `next` is that of a version being built beside this one, if any. The two share their timers.
+  void SetClock(int64_t now, ViewMaintainer* next = nullptr);
   int64_t now() const { return workshop_.now; }
 
   // May be called between any two changes: each state of the tables is one that the views can follow.
@@ -37,19 +39,21 @@ class ViewMaintainer {
   }
 
   Retainer& retainer() { return retainer_; }
-  Timers& timers() { return timers_; }
-  const Timers& timers() const { return timers_; }
   const Workshop& workshop() const { return workshop_; }
 
  private:
+  void MoveClock(int64_t now);
+  // Says whether the timer is one of its own.
+  bool Wake(const Timers::Timer& timer);
   void RunFrom(size_t first_stage);
 
   ChangeRecorder& recorder_;
-  Timers timers_;
+  Timers& timers_;
   Workshop workshop_;
   Retainer retainer_;
   std::deque<ViewPublisher> publishers_;
   std::deque<StageMaintainer> stages_;
+  std::map<uint32_t, uint32_t> timer_owners_;  // By id: a table, or a stage numbered after the tables.
 };
 
 }  // namespace viewkeeper

@@ -68,7 +68,7 @@ bool ViewPublisher::Place(const RowImage& row, std::string& key, bool adding) {
 
 void ViewPublisher::CountUnplaced(Value error, bool adding) {
   GroupSpace& space = database_.cache().Space(kUnplacedErrorSpace);
-  bag_.Count(space, space.At(UnplacedErrorsKey(id_)), error.bytes(), {}, adding);
+  bag_.Count(space, space.At(UnplacedErrorsKey(planned_.errors)), error.bytes(), {}, adding);
   counts_.unplaced_errors += adding ? 1 : -1;
 }
 

@@ -24,13 +24,33 @@ std::string NumberKey(std::initializer_list<int64_t> numbers) {
   return key;
 }
 
+template <typename Record>
+void EditAll(GroupCache& cache, GroupSpace& space, uint32_t table_id, absl::FunctionRef<void(Record&)> edit) {
+  const auto edit_group = [&](Group& group) {
+    std::vector<std::pair<std::string, Record>> records;
+    group.Scan({}, 0, [&](const Entry& entry) {
+      records.emplace_back(entry.key, Unpack<Record>(entry.value));
+      return true;
+    });
+    for (auto& [key, record] : records) {
+      edit(record);
+      space.Put(group, key, Pack(record));
+    }
+  };
+  space.VisitGroups(NumberKey({table_id}), edit_group, [&] { cache.Relieve(); });
+}
+
 }  // namespace
 
-WaitingRoom::WaitingRoom(GroupCache& cache, SourceLedger& ledger)
-    : cache_(cache), ledger_(ledger), parked_(cache.Space(kParkedSpace)), handovers_(cache.Space(kHandoverSpace)) {}
+WaitingRoom::WaitingRoom(const Plan& plan, GroupCache& cache, SourceLedger& ledger)
+    : plan_(plan),
+      cache_(cache),
+      ledger_(ledger),
+      parked_(cache.Space(kParkedSpace)),
+      handovers_(cache.Space(kHandoverSpace)) {}
 
 Group& WaitingRoom::ParkedGroup(uint32_t table, std::string_view key) {
-  return parked_.At(NumberKey({table}).append(key));
+  return parked_.At(NumberKey({IdOf(table)}).append(key));
 }
 
 bool WaitingRoom::AnyParked(uint32_t table, std::string_view key) { return !ParkedGroup(table, key).empty(); }
@@ -80,7 +100,7 @@ std::vector<std::pair<uint32_t, std::string>> WaitingRoom::ParkedRows() {
       [&](Group& group) {
         group.Scan({}, 0, [&](const Entry& entry) {
           const uint32_t table = Unpack<Parked>(entry.value).event.table;
-          rows.emplace_back(table, group.key().substr(NumberKey({table}).size()));
+          rows.emplace_back(table, group.key().substr(NumberKey({IdOf(table)}).size()));
           return false;
         });
       },
@@ -90,7 +110,7 @@ std::vector<std::pair<uint32_t, std::string>> WaitingRoom::ParkedRows() {
 
 Group& WaitingRoom::HandoverGroup(uint32_t table, const Stamp& stamp) {
   const SourcePosition& at = stamp.position;
-  return handovers_.At(NumberKey({table, at.time_us, static_cast<int64_t>(at.transaction),
+  return handovers_.At(NumberKey({IdOf(table), at.time_us, static_cast<int64_t>(at.transaction),
                                   static_cast<int64_t>(at.change_order), static_cast<int64_t>(stamp.kind)}));
 }
 
@@ -118,6 +138,14 @@ void WaitingRoom::ForgetHandoversBefore(int64_t time_us) {
         if ((handover.taken || handover.new_key.empty()) && handover.time_us < time_us) handovers_.Erase(group, {});
       },
       [&] { cache_.Relieve(); });
+}
+
+void WaitingRoom::EditParked(uint32_t table, absl::FunctionRef<void(Parked&)> edit) {
+  EditAll(cache_, parked_, IdOf(table), edit);
+}
+
+void WaitingRoom::EditHandovers(uint32_t table, absl::FunctionRef<void(Handover&)> edit) {
+  EditAll(cache_, handovers_, IdOf(table), edit);
 }
 
 }  // namespace viewkeeper

@@ -36,8 +36,8 @@ struct Handover {
 
 // Holds what a TOAST placeholder makes wait, because the value that it stands for lies in a partition not yet read.
 //
-//   parked:     table | primary key                                     -> an entry for each event, by position
-//   handovers:  table | commit time | transaction | change order | kind -> one entry
+//   parked:     table id | primary key                                     -> an entry for each event, by position
+//   handovers:  table id | commit time | transaction | change order | kind -> one entry
 class WaitingRoom {
  public:
   struct Parked {
@@ -45,7 +45,7 @@ class WaitingRoom {
     std::string row;
   };
 
-  WaitingRoom(GroupCache& cache, SourceLedger& ledger);
+  WaitingRoom(const Plan& plan, GroupCache& cache, SourceLedger& ledger);
 
   bool HasParked(uint32_t table, std::string_view key) {
     return ledger_.tables[table].parked > 0 && AnyParked(table, key);
@@ -64,11 +64,17 @@ class WaitingRoom {
   // Drops those that no insert waits for.
   void ForgetHandoversBefore(int64_t time_us);
 
+  // For a table whose position or columns have changed.
+  void EditParked(uint32_t table, absl::FunctionRef<void(Parked&)> edit);
+  void EditHandovers(uint32_t table, absl::FunctionRef<void(Handover&)> edit);
+
  private:
   bool AnyParked(uint32_t table, std::string_view key);
   Group& ParkedGroup(uint32_t table, std::string_view key);
   Group& HandoverGroup(uint32_t table, const Stamp& stamp);
+  uint32_t IdOf(uint32_t table) const { return plan_.relations[table].id; }
 
+  const Plan& plan_;
   GroupCache& cache_;
   SourceLedger& ledger_;
   GroupSpace& parked_;

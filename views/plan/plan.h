@@ -40,6 +40,7 @@ struct RelationPlan {
   SpaceId space = 0;
   uint8_t member = 0;   // Tables that share a space are told apart by this.
   SpaceId locator = 0;  // Finds a row's group from its key, where they differ.
+  uint32_t id = 0;      // A table's number in stored keys, which outlasts changes of the schema.
 };
 
 // What an index and a summary have in common. The expressions are over a row.
@@ -102,6 +103,7 @@ struct StagePlan {
   std::vector<TriggerPlan> triggers;
   uint32_t anchor = 0;  // The trigger whose relation's rows give every key. Unused if the key is empty.
   bool reads_clock = false;
+  uint32_t id = 0;  // Owns its timers. No table or other stage of the store has ever had it.
 };
 
 struct ViewPlan {

@@ -29,6 +29,9 @@ class Planner {
     std::iota(by_name.begin(), by_name.end(), 0);
     std::ranges::sort(by_name, {}, [&](uint32_t id) { return catalog_.views[id].name; });
     for (const uint32_t id : by_name) Planned(id);
+    uint32_t next_id = 0;
+    for (size_t table = 0; table < plan_.tables.size(); ++table) plan_.relations[table].id = next_id++;
+    for (StagePlan& stage : plan_.stages) stage.id = next_id++;
   }
 
  private:

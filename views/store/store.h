@@ -57,16 +57,27 @@ struct MirrorTable {
   std::optional<std::vector<uint32_t>> key;  // Absent if equal rows may repeat. Empty if there is at most one row.
   bool key_not_null = false;
   std::vector<std::vector<std::pair<uint32_t, SortOrder>>> indexes;
+  bool is_next = false;  // It is being filled under another name, to take the place of the view's table.
 };
 
 // Typed copies of the views, written in the store's open transaction and never read by the engine.
 class ViewMirror {
  public:
   virtual ~ViewMirror() = default;
-  // Creates the tables that do not exist yet. Called once, before Replace().
+  // Creates the tables that do not exist yet. Replace() takes positions in the latest list.
   virtual Status Declare(const std::vector<MirrorTable>& tables, const Conventions& conventions) = 0;
   // An empty `before` inserts; an empty `after` deletes one such row. With both, the rows have the same key.
   virtual Status Replace(size_t table, RowView before, RowView after) = 0;
+
+  // Fails as Declare() would on names that cannot be used, but writes nothing.
+  virtual Status Check(const std::vector<MirrorTable>& /*tables*/) { return {}; }
+  virtual Result<bool> HasNext(const std::string& /*view*/) { return true; }
+  // Sets the table aside for Sweep(), if it exists. Declare() must follow, as it must Promote().
+  virtual Status Retire(const std::string& /*view*/, bool /*is_next*/) { return {}; }
+  // Gives the next table the view's name. Requires: no table has that.
+  virtual Status Promote(const std::string& /*view*/) { return {}; }
+  // Deletes a little of what was retired, and says whether there was any.
+  virtual Result<bool> Sweep() { return false; }
 };
 
 // Ordered bytes with one writer and atomic commits. A transaction is always open, and may be larger than memory.

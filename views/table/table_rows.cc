@@ -114,6 +114,7 @@ void TableRows::Write(std::string_view key, const Found& old, std::string_view g
   if (IsHeard(Audience::kStoredRows)) {
     Announce(Audience::kStoredRows, old_entry.has_row() ? &old_row : nullptr, entry.has_row() ? &new_row : nullptr);
   }
+  if (watcher_) watcher_(key, group, entry);
 }
 
 void TableRows::AnnounceLargeGroup(Group& group) {

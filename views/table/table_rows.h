@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,6 +48,10 @@ class TableRows : public Relation {
   // Replaces what Find() gave. An empty `group` is worked out from the row. Nothing may point into a group.
   void Write(std::string_view key, const Found& old, std::string_view group, const TableEntry& entry);
 
+  // Is told of every Write(), whatever it changed. Empty for none.
+  using Watcher = std::function<void(std::string_view key, std::string_view group, const TableEntry& entry)>;
+  void Watch(Watcher watcher) { watcher_ = std::move(watcher); }
+
   // Drops all trace of a deleted row.
   void Forget(std::string_view key);
 
@@ -66,6 +71,7 @@ class TableRows : public Relation {
   GroupSpace* locator_;
   KeyPager pager_;
   std::vector<TableRows*> family_;
+  Watcher watcher_;
   std::string entry_key_;
   std::string value_;
   std::string group_;

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "views/store/sqlite/entry_table.h"
 #include "views/store/sqlite/mirror_schema.h"
 
 namespace viewkeeper {
 namespace {
+
+constexpr int kRowsPerSweep = 2048;
 
 class PreparedWrite {
  public:
@@ -59,9 +62,10 @@ class SqliteMirror final : public ViewMirror {
   Status Declare(const std::vector<MirrorTable>& tables, const Conventions& conventions) override {
     conventions_ = conventions;
     return latch_.Run([&] {
+      tables_.clear();
       for (const MirrorSchema& schema : DesignMirror(tables)) {
-        for (const MirrorSchema::Object& object : schema.objects) CreateIfAbsent(object);
-        tables_.push_back({schema.objects[0].name,
+        CreateIfAbsent(schema);
+        tables_.push_back({schema.name,
                            {connection_, schema.insert},
                            {connection_, schema.remove},
                            {connection_, schema.update},
@@ -83,14 +87,78 @@ class SqliteMirror final : public ViewMirror {
     });
   }
 
+  Status Check(const std::vector<MirrorTable>& tables) override {
+    return Catch([&] { DesignMirror(tables); });
+  }
+
+  Result<bool> HasNext(const std::string& view) override {
+    return Catch([&] { return DefinitionOf(MirrorName(view, true)).has_value(); });
+  }
+
+  Status Retire(const std::string& view, bool is_next) override {
+    return latch_.Run([&] {
+      const std::string name = MirrorName(view, is_next);
+      if (DefinitionOf(name)) Rename(name, UnusedName(RetiredPrefix()));
+    });
+  }
+
+  Status Promote(const std::string& view) override {
+    return latch_.Run([&] { Rename(MirrorName(view, true), view); });
+  }
+
+  // Dropping a large table at once would hold the applying up.
+  Result<bool> Sweep() override {
+    std::string name;
+    RETURN_IF_ERROR(latch_.Run([&] {
+      name = connection_.QueryText(
+          fmt::format("SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB '{}*'", RetiredPrefix()));
+      if (name.empty()) return;
+      // Columns may hide some of the row id's names, and in a view with a key all of them.
+      const std::string row_id =
+          connection_.QueryText(fmt::format("SELECT column1 FROM (VALUES ('rowid'), ('_rowid_'), ('oid')) "
+                                            "WHERE column1 NOT IN (SELECT lower(name) FROM pragma_table_info('{}'))",
+                                            name));
+      if (!row_id.empty()) {
+        connection_.Execute(
+            fmt::format("DELETE FROM {0} WHERE {1} IN (SELECT {1} FROM {0} LIMIT {2})", name, row_id, kRowsPerSweep));
+        if (connection_.rows_changed() == kRowsPerSweep) return;
+      }
+      connection_.Execute("DROP TABLE " + name);
+    }));
+    return !name.empty();
+  }
+
  private:
-  void CreateIfAbsent(const MirrorSchema::Object& object) {
+  static std::string RetiredPrefix() { return fmt::format("{}_retired", kReservedNamePrefix); }
+
+  std::optional<std::string> DefinitionOf(const std::string& name) {
     SqliteStatement find = connection_.Prepare("SELECT sql FROM sqlite_master WHERE name = ?1 COLLATE NOCASE");
-    find.BindText(1, object.name);
-    if (!find.Step()) return connection_.Execute(object.sql);
-    if (find.Bytes(0) != object.sql) {
-      Throw(MakeError(sqlstate::kWrongState, "{} in {} was made for another schema", object.name, connection_.path())
+    find.BindText(1, name);
+    return find.Step() ? std::optional(std::string(find.Bytes(0))) : std::nullopt;
+  }
+
+  // SQLite cannot rename an index, so those of a view's old and new tables must differ in name from the start.
+  std::string UnusedName(const std::string& wanted) {
+    std::string name = wanted;
+    for (int number = 2; DefinitionOf(name); ++number) name = fmt::format("{}_{}", wanted, number);
+    return name;
+  }
+
+  void Rename(const std::string& from, const std::string& to) {
+    tables_.clear();
+    connection_.Execute(fmt::format("ALTER TABLE {} RENAME TO {}", QuoteName(from), QuoteName(to)));
+  }
+
+  void CreateIfAbsent(const MirrorSchema& table) {
+    if (const std::optional<std::string> found = DefinitionOf(table.name)) {
+      if (*found == table.create) return;
+      Throw(MakeError(sqlstate::kWrongState, "{} in {} was made for another schema", table.name, connection_.path())
                 .WithHint("give --data a new folder"));
+    }
+    connection_.Execute(table.create);
+    for (const MirrorSchema::Index& index : table.indexes) {
+      connection_.Execute(fmt::format("CREATE {}INDEX {} ON {} ({})", index.is_unique ? "UNIQUE " : "",
+                                      QuoteName(UnusedName(index.name)), QuoteName(table.name), index.columns));
     }
   }
 

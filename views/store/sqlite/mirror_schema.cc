@@ -11,12 +11,6 @@ namespace {
 
 using Columns = std::vector<MirrorColumn>;
 
-std::string Quote(std::string_view name) {
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
 template <typename Items, typename Print>
 std::string Join(const Items& items, std::string_view separator, Print print) {
   std::string text;
@@ -26,7 +20,7 @@ std::string Join(const Items& items, std::string_view separator, Print print) {
 
 // The quoted names, each followed by `suffix`.
 std::string List(const Columns& columns, std::string_view separator, const std::string& suffix = "") {
-  return Join(columns, separator, [&](const MirrorColumn& column) { return Quote(column.name) + suffix; });
+  return Join(columns, separator, [&](const MirrorColumn& column) { return QuoteName(column.name) + suffix; });
 }
 
 template <typename... Args>
@@ -38,6 +32,7 @@ template <typename... Args>
 void CheckTableNames(const std::vector<MirrorTable>& tables) {
   std::map<std::string, std::string_view> seen;
   for (const MirrorTable& table : tables) {
+    if (table.is_next) continue;
     const std::string folded = AsciiLower(table.name);
     for (const std::string_view prefix : {kReservedNamePrefix, std::string_view("sqlite_")}) {
       if (folded.starts_with(prefix))
@@ -76,7 +71,9 @@ std::string_view RowIdName(const MirrorTable& table) {
 class TableDesigner {
  public:
   explicit TableDesigner(const MirrorTable& table)
-      : table_(table), name_(Quote(table.name)), columns_(MirrorColumnsOf(table.columns)) {
+      : table_(table),
+        name_(QuoteName(MirrorName(table.name, table.is_next))),
+        columns_(MirrorColumnsOf(table.columns)) {
     CheckColumnNames(table, columns_);
     if (!table.key) {
       identity_ = columns_;
@@ -90,7 +87,8 @@ class TableDesigner {
   }
 
   MirrorSchema Design() const {
-    MirrorSchema schema{.objects = Objects(), .insert = Insert()};
+    MirrorSchema schema{
+        .name = MirrorName(table_.name, table_.is_next), .create = Create(), .indexes = Indexes(), .insert = Insert()};
     schema.remove = {.sql = "DELETE FROM " + name_ + Where(), .matched = identity_};
     for (const MirrorColumn& column : identity_) schema.indexed.push_back(column.source);
     for (const auto& index : table_.indexes) {
@@ -102,24 +100,26 @@ class TableDesigner {
   }
 
  private:
-  std::vector<MirrorSchema::Object> Objects() const {
+  std::string Create() const {
     const std::string definitions = Join(columns_, ", ", [&](const MirrorColumn& column) {
       const bool is_row_id = key_is_row_id_ && column.source == identity_[0].source;
-      return fmt::format("{} {}{}", Quote(column.name), column.SqlType(), is_row_id ? " PRIMARY KEY" : "");
+      return fmt::format("{} {}{}", QuoteName(column.name), column.SqlType(), is_row_id ? " PRIMARY KEY" : "");
     });
-    std::vector<MirrorSchema::Object> objects{{table_.name, fmt::format("CREATE TABLE {} ({})", name_, definitions)}};
+    return fmt::format("CREATE TABLE {} ({})", name_, definitions);
+  }
+
+  std::vector<MirrorSchema::Index> Indexes() const {
+    std::vector<MirrorSchema::Index> indexes;
     const auto add_index = [&](std::string_view label, bool unique, const std::string& list) {
-      const std::string name = fmt::format("{}_{}_{}", kReservedNamePrefix, label, table_.name);
-      objects.push_back(
-          {name, fmt::format("CREATE {}INDEX {} ON {} ({})", unique ? "UNIQUE " : "", Quote(name), name_, list)});
+      indexes.push_back({fmt::format("{}_{}_{}", kReservedNamePrefix, label, table_.name), unique, list});
     };
     if (!key_is_row_id_ && !identity_.empty()) add_index("key", table_.key.has_value(), List(identity_, ", "));
     for (size_t i = 0; i < table_.indexes.size(); ++i) {
       add_index(std::to_string(i + 1), /*unique=*/false, Join(table_.indexes[i], ", ", [&](const auto& part) {
-                  return Quote(columns_[part.first].name) + (part.second.descending ? " DESC" : "");
+                  return QuoteName(columns_[part.first].name) + (part.second.descending ? " DESC" : "");
                 }));
     }
-    return objects;
+    return indexes;
   }
 
   // OR FAIL, here and below, spares SQLite the journal that it would keep to undo a single statement.
@@ -152,6 +152,16 @@ class TableDesigner {
 };
 
 }  // namespace
+
+std::string QuoteName(std::string_view name) {
+  std::string quoted = "\"";
+  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string MirrorName(const std::string& view, bool is_next) {
+  return is_next ? fmt::format("{}_next_{}", kReservedNamePrefix, view) : view;
+}
 
 std::vector<MirrorSchema> DesignMirror(const std::vector<MirrorTable>& tables) {
   CheckTableNames(tables);

@@ -17,12 +17,15 @@ struct MirrorWrite {
 
 // The SQL that creates and maintains one view's table.
 struct MirrorSchema {
-  struct Object {
-    std::string name;
-    std::string sql;
+  struct Index {
+    std::string name;  // Unless an index of an earlier table still has it.
+    bool is_unique = false;
+    std::string columns;
   };
 
-  std::vector<Object> objects;  // The table, then its indexes.
+  std::string name;
+  std::string create;
+  std::vector<Index> indexes;
   MirrorWrite insert;
   MirrorWrite remove;
   MirrorWrite update;
@@ -30,6 +33,10 @@ struct MirrorSchema {
   MirrorWrite update_unindexed;
   std::vector<uint32_t> indexed;  // Positions in the view's rows.
 };
+
+std::string QuoteName(std::string_view name);
+// The name of a view's table.
+std::string MirrorName(const std::string& view, bool is_next);
 
 // Throws a Failure for names that SQLite cannot tell apart or that are reserved.
 std::vector<MirrorSchema> DesignMirror(const std::vector<MirrorTable>& tables);
