@@ -64,7 +64,7 @@ struct MirrorTable {
 class ViewMirror {
  public:
   virtual ~ViewMirror() = default;
-  // Creates the tables that do not exist yet. Replace() takes positions in the latest list.
+  // Creates the tables that do not exist yet. A list of next ones adds to the latest list of others.
   virtual Status Declare(const std::vector<MirrorTable>& tables, const Conventions& conventions) = 0;
   // An empty `before` inserts; an empty `after` deletes one such row. With both, the rows have the same key.
   virtual Status Replace(size_t table, RowView before, RowView after) = 0;
