@@ -40,7 +40,8 @@ void Fields(auto& archive, SchemaText& it) {
 void Fields(auto& archive, Error& error) { archive(error.sqlstate, error.message, error.hint); }
 void Fields(auto& archive, ViewCounts& counts) { archive(counts.rows, counts.key_errors, counts.unplaced_errors); }
 void Fields(auto& archive, PartitionProgress& it) {
-  archive(it.topic, it.partition, it.next_offset, it.last_record_hash, it.source_time_us, it.connector);
+  archive(it.topic, it.partition, it.next_offset, it.last_record_hash, it.source_time_us, it.connector,
+          it.deletes_by_tombstone);
 }
 void Fields(auto& archive, FrontierTrail& it) { archive(it.read_us, it.connector_us, it.kafka_us, it.apply_us); }
 void Fields(auto& archive, StoredStatus& it) {

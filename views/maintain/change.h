@@ -19,6 +19,16 @@ struct SourcePosition {
   uint64_t change_order = 0;  // Rises within a transaction. PostgreSQL: lsn.
 };
 
+// The kinds of ChangeHeader::log. Any greater number is a hash that names one server's MySQL binlog.
+inline constexpr uint32_t kPostgresLog = 0;
+inline constexpr uint32_t kLsnOnlyLog = 1;    // PostgreSQL's, from events that lack the previous commit, txId or time.
+inline constexpr uint32_t kUnorderedLog = 2;  // The events have no position.
+inline constexpr uint32_t kOutboxLog = 3;     // A row never changes, so every later event of it is a repeat.
+inline bool IsBinlog(uint32_t log) { return log > kOutboxLog; }
+
+// In a binlog, change_order is the file's number above this many bits of the place in that file.
+inline constexpr int kBinlogPlaceBits = 40;
+
 // A partition as written by one run of one connector.
 struct Origin {
   std::string topic;
@@ -34,11 +44,13 @@ struct ChangeHeader {
   enum class Op : uint8_t { kInsert, kUpdate, kDelete, kTruncate, kSnapshot, kIncrementalSnapshot };
 
   Op op = Op::kInsert;
-  bool follows_no_commit = false;  // The first number in source.sequence is null.
-  bool ends_snapshot = false;      // source.snapshot is "last".
-  bool changes_key = false;        // The delete or the insert of a key change, or one that cannot be told from it.
-  uint32_t origin = 0;             // From ChangeBatch::AddOrigin().
-  uint32_t table_part = 0;         // A hash, never 0, of the name of the table's partition that the event names.
+  bool follows_no_commit = false;   // The first number in source.sequence is null.
+  bool ends_snapshot = false;       // source.snapshot is "last".
+  bool hides_snapshot_end = false;  // A row of a snapshot whose last row will not say so.
+  bool changes_key = false;         // The delete or the insert of a key change, or one that cannot be told from it.
+  uint32_t origin = 0;              // From ChangeBatch::AddOrigin().
+  uint32_t table_part = 0;          // A hash, never 0, of the name of the table's partition that the event names.
+  uint32_t log = kPostgresLog;      // Positions are compared only within one log of one connector.
   int64_t offset = kNoOffset;
   int64_t sent_ns = 0;  // The envelope's own time.
   SourcePosition position;
@@ -53,7 +65,8 @@ struct PartitionProgress {
   int64_t source_time_us = 0;     // The latest source time seen in it. 0 if none.
   // If Kafka had dropped records before they were first read: the wall clock, in µs from 1970, when that was noticed.
   int64_t trimmed_before_us = 0;
-  std::string connector;  // The source.name of its latest change.
+  std::string connector;              // The source.name of its latest change.
+  bool deletes_by_tombstone = false;  // It holds flattened rows that do not mark deletes.
 };
 
 struct ApplyCounts {

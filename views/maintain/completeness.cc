@@ -22,7 +22,11 @@ bool SpeaksFor(const SourceLedger& ledger, uint32_t id, uint32_t table) {
 std::optional<Error> WhyIncomplete(const SourceLedger& ledger, std::span<const TableLayout> tables) {
   if (ledger.load)
     return MakeError(sqlstate::kWrongState, "a bootstrap was begun and not finished").WithHint(std::string(kBootstrap));
-  if (std::ranges::none_of(ledger.snapshots, &SourceLedger::Snapshot::settled)) {
+  // An outbox is only ever added to, so its topic holds it whole.
+  bool are_all_outboxes = !tables.empty();
+  for (uint32_t table = 0; are_all_outboxes && table < tables.size(); ++table)
+    are_all_outboxes = ledger.IsOutbox(table);
+  if (!are_all_outboxes && std::ranges::none_of(ledger.snapshots, &SourceLedger::Snapshot::settled)) {
     return Incomplete("no finished snapshot has been seen, so rows that have not changed lately may be missing");
   }
   for (uint32_t table = 0; table < tables.size(); ++table) {
@@ -40,7 +44,8 @@ std::optional<Error> WhyIncomplete(const SourceLedger& ledger, std::span<const T
     bool vouched = ledger.tables[table].runs.empty();
     for (uint32_t id = 1; id <= ledger.snapshots.size(); ++id)
       vouched |= ledger.snapshot(id).settled && SpeaksFor(ledger, id, table);
-    if (!vouched) return Incomplete(fmt::format("the connector that feeds {} has sent no finished snapshot", name));
+    if (!vouched && !ledger.IsOutbox(table))
+      return Incomplete(fmt::format("the connector that feeds {} has sent no finished snapshot", name));
   }
   for (const SourceLedger::Partition& partition : ledger.partitions) {
     const auto makes_up_for_it = [&](const SourceLedger::Snapshot& snapshot) {

@@ -8,20 +8,12 @@ namespace {
 // A commit takes its time before it becomes visible, and may wait for a standby in between. Beyond this, the time
 // decides, because 32-bit transaction ids wrap around.
 constexpr int64_t kCommitDelayUsMax = int64_t{24} * 3600 * 1'000'000;
+// Between a connector's clock and its source's, where nothing better shows that an event came before a snapshot.
+constexpr int64_t kClockSkewUsMax = 60'000'000;
 
 template <typename Number>
 int Sign(Number left, Number right) {
   return static_cast<int>(left > right) - static_cast<int>(left < right);
-}
-
-bool IsHeldBy(const SourceSnapshot& snapshot, const Stamp& event) {
-  if (event.position.time_us > snapshot.time_us) return false;
-  if (event.is_snapshot() || event.position.time_us < snapshot.time_us - kCommitDelayUsMax) return true;
-  const auto distance = [&](uint64_t id) {
-    return static_cast<int32_t>(static_cast<uint32_t>(event.position.transaction - id));
-  };
-  return distance(snapshot.xmax) < 0 &&
-         std::ranges::none_of(snapshot.in_progress, [&](uint64_t id) { return distance(id) == 0; });
 }
 
 }  // namespace
@@ -44,19 +36,56 @@ bool EventOrder::IsAfter(const Stamp& event, const Stamp& other) const {
 }
 
 bool EventOrder::IsNewerChange(const Stamp& event, const Stamp& other) const {
-  const uint32_t run = ledger_.origins[event.origin].run;
-  const uint32_t other_run = ledger_.origins.at(other.origin).run;
-  if (run != other_run && ledger_.runs[run].connector != ledger_.runs[other_run].connector)
+  const SourceLedger::Feed mine = ledger_.origins[event.origin];
+  const SourceLedger::Feed theirs = ledger_.origins.at(other.origin);
+  if (mine.run != theirs.run && ledger_.runs[mine.run].connector != ledger_.runs[theirs.run].connector)
     return WasSentAfter(event, other);
+  if (mine.log != theirs.log) return !PrecedesFailover(event, mine.log, theirs.log) && WasSentAfter(event, other);
+  if (mine.log == kOutboxLog) return false;
+  if (mine.log == kUnorderedLog) return WasSentAfter(event, other);
+  // An insert that waited for a delete to free its key has the lower LSN, and no time may tell them apart.
+  if (mine.log == kLsnOnlyLog && event.kind != other.kind && event.position.time_us == other.position.time_us &&
+      event.position.transaction != other.position.transaction &&
+      (event.position.time_us != 0 || (mine.run == theirs.run && !ledger_.runs[mine.run].id.empty())))
+    return WasSentAfter(event, other);
+  return IsNewerInLog(event, other, mine.log);
+}
+
+// Whether the event is from an earlier server's binlog, and older than all that its successor has sent.
+bool EventOrder::PrecedesFailover(const Stamp& event, uint32_t log, uint32_t new_log) const {
+  const auto earlier = std::ranges::find(ledger_.binlogs, log, &SourceLedger::Binlog::log);
+  const auto later = std::ranges::find(ledger_.binlogs, new_log, &SourceLedger::Binlog::log);
+  return earlier != ledger_.binlogs.end() && later != ledger_.binlogs.end() &&
+         earlier->first_sent_us < later->first_sent_us && event.position.time_us < later->first_time_us;
+}
+
+bool EventOrder::IsNewerInLog(const Stamp& event, const Stamp& other, uint32_t log) const {
   const SourcePosition& mine = event.position;
   const SourcePosition& theirs = other.position;
   if (mine.transaction == theirs.transaction && mine.time_us == theirs.time_us) {
+    // A compressed transaction's changes share one place. Two files hold a transaction only on two servers.
+    if (IsBinlog(log) && (mine.change_order == theirs.change_order ||
+                          mine.change_order >> kBinlogPlaceBits != theirs.change_order >> kBinlogPlaceBits))
+      return WasSentAfter(event, other);
     if (mine.change_order != theirs.change_order) return mine.change_order > theirs.change_order;
     return other.kind == Stamp::Kind::kDelete && event.kind != Stamp::Kind::kDelete;
   }
   // They disagree after a restore, or when the source's clock was set back.
   const int agreed = Sign(mine.time_us, theirs.time_us) + Sign(mine.commit_order, theirs.commit_order);
   return agreed != 0 ? agreed > 0 : WasSentAfter(event, other);
+}
+
+bool EventOrder::IsHeldBy(const SourceSnapshot& snapshot, const Stamp& event) const {
+  const uint32_t log = ledger_.origins.at(event.origin).log;
+  if (log == kOutboxLog) return false;
+  if (log != kPostgresLog) return event.sent_us != 0 && event.sent_us < snapshot.time_us - kClockSkewUsMax;
+  if (event.position.time_us > snapshot.time_us) return false;
+  if (event.is_snapshot() || event.position.time_us < snapshot.time_us - kCommitDelayUsMax) return true;
+  const auto distance = [&](uint64_t id) {
+    return static_cast<int32_t>(static_cast<uint32_t>(event.position.transaction - id));
+  };
+  return distance(snapshot.xmax) < 0 &&
+         std::ranges::none_of(snapshot.in_progress, [&](uint64_t id) { return distance(id) == 0; });
 }
 
 const SourceSnapshot* EventOrder::DirectSnapshotOf(const Stamp& stamp) const {

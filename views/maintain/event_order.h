@@ -30,6 +30,9 @@ class EventOrder {
 
  private:
   bool IsNewerChange(const Stamp& event, const Stamp& other) const;
+  bool IsNewerInLog(const Stamp& event, const Stamp& other, uint32_t log) const;
+  bool PrecedesFailover(const Stamp& event, uint32_t log, uint32_t new_log) const;
+  bool IsHeldBy(const SourceSnapshot& snapshot, const Stamp& event) const;
   bool WasSentAfter(const Stamp& event, const Stamp& other) const;
   const SourceSnapshot* DirectSnapshotOf(const Stamp& stamp) const;
 

@@ -1,6 +1,7 @@
 #include "views/maintain/source_ledger.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "views/maintain/meta.h"
 
@@ -12,19 +13,23 @@ void Fields(auto& archive, SourcePosition& at) {
 }
 void Fields(auto& archive, SourceSnapshot& direct) { archive(direct.time_us, direct.xmax, direct.in_progress); }
 void Fields(auto& archive, SourceLedger::Partition& it) { archive(it.topic, it.number, it.lost_before_us); }
-void Fields(auto& archive, SourceLedger::Run& run) { archive(run.connector, run.id, run.first_transactions); }
-void Fields(auto& archive, SourceLedger::Feed& feed) { archive(feed.partition, feed.run); }
+void Fields(auto& archive, SourceLedger::Run& run) {
+  archive(run.connector, run.id, run.first_transactions, run.first_change_sent_us);
+}
+void Fields(auto& archive, SourceLedger::Feed& feed) { archive(feed.partition, feed.run, feed.log); }
+void Fields(auto& archive, SourceLedger::Binlog& it) { archive(it.log, it.first_time_us, it.first_sent_us); }
 void Fields(auto& archive, SourceLedger::Load& load) {
   archive(load.first_snapshot, load.snapshot, load.origin, load.bookmark);
 }
 void Fields(auto& archive, SourceLedger::Snapshot& it) {
-  archive(it.run, it.position, it.first_sent_us, it.first_offsets, it.tables, it.finished, it.settled, it.direct);
+  archive(it.run, it.position, it.first_sent_us, it.first_offsets, it.tables, it.finished, it.hides_end, it.settled,
+          it.direct);
 }
 void Fields(auto& archive, SourceLedger::Table& it) {
   archive(it.runs, it.floor, it.checked, it.doubtful, it.truncates, it.parked, it.may_hold_truncated);
 }
 void Fields(auto& archive, SourceLedger& it) {
-  archive(it.partitions, it.runs, it.origins, it.snapshots, it.tables, it.load, it.unsettled);
+  archive(it.partitions, it.runs, it.origins, it.binlogs, it.snapshots, it.tables, it.load, it.unsettled);
 }
 
 namespace {
@@ -66,15 +71,20 @@ uint32_t SourceLedger::RunId(const std::string& connector, const std::string& id
 }
 
 uint32_t SourceLedger::OriginId(const Origin& origin) {
-  const Feed feed{PartitionId(origin.topic, origin.partition), RunId(origin.connector, origin.run)};
-  return Intern(
-      origins, dirty, [&](const Feed& known) { return known.partition == feed.partition && known.run == feed.run; },
-      feed);
+  return FeedId({PartitionId(origin.topic, origin.partition), RunId(origin.connector, origin.run)});
+}
+
+uint32_t SourceLedger::FeedId(Feed feed) {
+  const auto is_it = [&](const Feed& known) {
+    return known.partition == feed.partition && known.run == feed.run && known.log == feed.log;
+  };
+  return Intern(origins, dirty, is_it, feed);
 }
 
 Stamp SourceLedger::Admit(const ChangeBatch::Change& change, uint32_t origin) {
   using enum ChangeHeader::Op;
   const ChangeHeader& header = change.header;
+  if (header.log != kPostgresLog) origin = FeedId({origins[origin].partition, origins[origin].run, header.log});
   const bool is_read = header.op == kSnapshot || header.op == kIncrementalSnapshot;
   const bool removes = header.op == kDelete || header.op == kTruncate;
   Stamp stamp{.kind = is_read   ? Stamp::Kind::kSnapshot
@@ -95,6 +105,8 @@ Stamp SourceLedger::Admit(const ChangeBatch::Change& change, uint32_t origin) {
     dirty = true;
   }
   if (!is_read) run.latest_us = std::max(run.latest_us, header.position.time_us);
+  if (!is_read && header.log != kPostgresLog) AdmitOtherLogsChange(stamp);
+  if (!is_read) EndSnapshotsBefore(stamp);
   if (!header.follows_no_commit || header.op == kIncrementalSnapshot) return stamp;
   if (is_read) {
     stamp.snapshot = AdmitSnapshotRow(change, stamp);
@@ -102,6 +114,26 @@ Stamp SourceLedger::Admit(const ChangeBatch::Change& change, uint32_t origin) {
     dirty |= run.first_transactions.insert(header.position.transaction).second;
   }
   return stamp;
+}
+
+void SourceLedger::AdmitOtherLogsChange(const Stamp& stamp) {
+  const auto lower = [&](int64_t& known, int64_t seen) { dirty |= std::exchange(known, std::min(known, seen)) > seen; };
+  const Feed feed = origins[stamp.origin];
+  if (stamp.sent_us > 0) lower(runs[feed.run].first_change_sent_us, stamp.sent_us);
+  if (!IsBinlog(feed.log)) return;
+  const auto is_it = [&](const Binlog& known) { return known.log == feed.log; };
+  Binlog& binlog = binlogs[Intern(binlogs, dirty, is_it, {feed.log, INT64_MAX, INT64_MAX})];
+  lower(binlog.first_time_us, stamp.position.time_us);
+  lower(binlog.first_sent_us, stamp.sent_us);
+}
+
+// A connector streams only after a whole snapshot. A killed one may be ended here too, but a later one then outdoes it.
+void SourceLedger::EndSnapshotsBefore(const Stamp& change) {
+  const Feed feed = origins[change.origin];
+  for (Snapshot& it : snapshots) {
+    if (!it.hides_end || it.finished || it.run != feed.run || it.first_sent_us > change.sent_us) continue;
+    it.finished = unsettled = dirty = true;
+  }
 }
 
 uint32_t SourceLedger::AdmitSnapshotRow(const ChangeBatch::Change& change, const Stamp& stamp) {
@@ -115,6 +147,7 @@ uint32_t SourceLedger::AdmitSnapshotRow(const ChangeBatch::Change& change, const
   bool news = stamp.sent_us < found.first_sent_us || (change.header.ends_snapshot && !found.finished);
   found.first_sent_us = std::min(found.first_sent_us, stamp.sent_us);
   found.finished |= change.header.ends_snapshot;
+  found.hides_end |= change.header.hides_snapshot_end;
   if (stamp.offset != kNoOffset) news |= found.first_offsets.try_emplace(feed.partition, stamp.offset).second;
   if (change.table != ChangeBatch::kNoTable) news |= found.tables.insert(change.table).second;
   dirty |= news;
@@ -154,11 +187,17 @@ bool SourceLedger::Feeds(const std::string& connector, uint32_t table) const {
   return std::ranges::any_of(tables[table].runs, [&](uint32_t run) { return runs[run].connector == connector; });
 }
 
+bool SourceLedger::IsOutbox(uint32_t table) const {
+  return std::ranges::any_of(
+      origins, [&](const Feed& feed) { return feed.log == kOutboxLog && tables[table].runs.contains(feed.run); });
+}
+
 bool SourceLedger::IsStartUp(uint32_t id) const {
   if (id == 0) return false;
   const Snapshot& candidate = snapshot(id);
   const Run& run = runs[candidate.run];
   if (candidate.direct) return true;
+  if (!run.id.empty() && run.first_change_sent_us < candidate.first_sent_us) return false;
   // A blocking snapshot carries the position of the change that was streamed last.
   const auto is_blocking = [&](const Snapshot& it) { return run.first_transactions.contains(it.position.transaction); };
   // That LSN may be below the start-up snapshot's, and either clock may be set back, so two of the three decide.

@@ -23,14 +23,23 @@ struct SourceLedger {
 
   struct Run {
     std::string connector;
-    std::string id;                         // Empty where events carry none, and then it may stand for many runs.
-    std::set<uint64_t> first_transactions;  // Streamed with no commit before them.
-    int64_t latest_us = 0;                  // The latest source time seen. Not stored.
+    std::string id;                            // Empty where events carry none, and then it may stand for many runs.
+    std::set<uint64_t> first_transactions;     // Streamed with no commit before them.
+    int64_t first_change_sent_us = INT64_MAX;  // Among those whose positions do not show which came first.
+    int64_t latest_us = 0;                     // The latest source time seen. Not stored.
   };
 
   struct Feed {
     uint32_t partition = 0;
     uint32_t run = 0;
+    uint32_t log = kPostgresLog;
+  };
+
+  // With the earliest of its changes that has been read.
+  struct Binlog {
+    uint32_t log = 0;
+    int64_t first_time_us = 0;
+    int64_t first_sent_us = 0;
   };
 
   // One that follows no commit, and so may be a connector's start-up snapshot; or one read straight from the source.
@@ -41,7 +50,8 @@ struct SourceLedger {
     std::map<uint32_t, int64_t> first_offsets;  // By partition.
     std::set<uint32_t> tables;                  // Those that it has rows of.
     bool finished = false;
-    bool settled = false;  // It holds whole tables, and every partition has been read past it.
+    bool hides_end = false;  // It is known to be finished once its connector streams.
+    bool settled = false;    // It holds whole tables, and every partition has been read past it.
     std::optional<SourceSnapshot> direct;
   };
 
@@ -65,6 +75,7 @@ struct SourceLedger {
   std::vector<Partition> partitions;
   std::vector<Run> runs;
   std::vector<Feed> origins;
+  std::vector<Binlog> binlogs;
   std::vector<Snapshot> snapshots;
   std::vector<Table> tables;
   std::optional<Load> load;  // One that has begun and not finished.
@@ -88,11 +99,15 @@ struct SourceLedger {
   void FinishLoad();
 
   bool Feeds(const std::string& connector, uint32_t table) const;
+  bool IsOutbox(uint32_t table) const;
   const Snapshot& snapshot(uint32_t id) const { return snapshots.at(id - 1); }
   // Whether it holds whole tables. A blocking snapshot may look alike, but be filtered.
   bool IsStartUp(uint32_t id) const;
 
  private:
+  uint32_t FeedId(Feed feed);
+  void AdmitOtherLogsChange(const Stamp& stamp);
+  void EndSnapshotsBefore(const Stamp& change);
   uint32_t AdmitSnapshotRow(const ChangeBatch::Change& change, const Stamp& stamp);
 };
 
