@@ -14,6 +14,7 @@
 #include <boost/asio/write.hpp>
 #include <charconv>
 #include <deque>
+#include <mutex>
 #include <optional>
 #include <thread>
 #include <unordered_set>
@@ -30,29 +31,66 @@ using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
 
 constexpr unsigned kThreadsMax = 4;
 constexpr int kSurplusMax = 16;
+constexpr unsigned kReadsBetweenMoves = 64;
 constexpr size_t kReadBytes = 8 << 10;
 constexpr size_t kIdleBufferBytesMax = 128 << 10;
 constexpr seconds kTick{1};
 constexpr seconds kLingerTime{1};
 constexpr std::chrono::milliseconds kAcceptRetryTime{100};
 
+class Connection;
+
+// One network thread. It counts the seconds, which spares each request a timer.
+class Loop {
+ public:
+  void Add(std::shared_ptr<Connection> connection) {
+    const std::lock_guard lock(mutex_);
+    connections_.insert(std::move(connection));
+  }
+
+  void Remove(const std::shared_ptr<Connection>& connection) {
+    const std::lock_guard lock(mutex_);
+    connections_.erase(connection);
+  }
+
+  std::vector<std::shared_ptr<Connection>> Connections() {
+    const std::lock_guard lock(mutex_);
+    return {connections_.begin(), connections_.end()};
+  }
+
+  asio::io_context context{1};
+  asio::steady_timer ticker{context};
+  seconds now{0};
+  std::thread thread;
+
+ private:
+  std::mutex mutex_;
+  std::unordered_set<std::shared_ptr<Connection>> connections_;
+};
+
 // What every connection shares.
 struct Common {
   ListenerOptions options;
+  std::deque<Loop> loops;
   std::optional<asio::ssl::context> tls;
   Listener::ProtocolMaker make;
   std::atomic<int> connections = 0;
 };
 
-class Connection;
+// Passes a protocol's Wake on to whichever Connection carries it now.
+struct Doorbell {
+  std::mutex mutex;
+  Wake wake;
+};
 
-// One network thread. It counts the seconds, which spares each request a timer.
-struct Loop {
-  asio::io_context context{1};
-  asio::steady_timer ticker{context};
-  seconds now{0};
-  std::unordered_set<std::shared_ptr<Connection>> connections;
-  std::thread thread;
+// What a client takes along from one network thread to another.
+struct Guest {
+  tcp family;
+  bool is_local = false;
+  bool is_surplus = false;
+  std::shared_ptr<Doorbell> doorbell = std::make_shared<Doorbell>();
+  std::unique_ptr<Protocol> protocol;
+  std::string input;
 };
 
 void Shrink(std::string& buffer) {
@@ -61,14 +99,15 @@ void Shrink(std::string& buffer) {
 
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Socket socket, Loop& loop, Common& common) : socket_(std::move(socket)), loop_(loop), common_(common) {}
-
-  void Start(bool is_surplus) {
-    loop_.connections.insert(shared_from_this());
-    wake_ = MakeWake();
-    protocol_ = common_.make(wake_, is_surplus);
-    Turn();
+  // Any thread. `socket` belongs to the loop's context.
+  static void Seat(Socket socket, Guest guest, Loop& loop, Common& common) {
+    const auto connection = std::make_shared<Connection>(std::move(socket), std::move(guest), loop, common);
+    loop.Add(connection);
+    asio::post(loop.context, [connection] { connection->Start(); });
   }
+
+  Connection(Socket socket, Guest guest, Loop& loop, Common& common)
+      : socket_(std::move(socket)), guest_(std::move(guest)), loop_(loop), common_(common) {}
 
   void Tick() {
     if (loop_.now > deadline_) state_ == State::kWaiting ? Turn() : Close();
@@ -76,16 +115,55 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void Close() {
     if (state_ == State::kClosed) return;
-    state_ = State::kClosed;
-    protocol_.reset();
+    guest_.protocol.reset();
     error_code unused;
     std::ignore = socket_.close(unused);
     --common_.connections;
-    loop_.connections.erase(shared_from_this());
+    Leave();
   }
 
  private:
   enum class State : uint8_t { kWaiting, kTransferring, kLingering, kClosed };
+
+  void Start() {
+    wake_ = MakeWake();
+    {
+      const std::lock_guard lock(guest_.doorbell->mutex);
+      guest_.doorbell->wake = wake_;
+    }
+    const auto ring = [doorbell = guest_.doorbell] {
+      const std::lock_guard lock(doorbell->mutex);
+      doorbell->wake();
+    };
+    if (!guest_.protocol) guest_.protocol = common_.make(ring, guest_.is_surplus);
+    Turn();
+  }
+
+  void Leave() {
+    state_ = State::kClosed;
+    loop_.Remove(shared_from_this());
+  }
+
+  // A local client's packets arrive on the processor that it runs on. With all its connections on one thread, the two
+  // come to share that processor, and neither wakes the other or pulls socket buffers across cores.
+  Loop& BestLoop() {
+    if (++reads_ % kReadsBetweenMoves != 0 || !guest_.is_local || tls_ || state_ != State::kWaiting) return loop_;
+    int processor = 0;
+    socklen_t size = sizeof(processor);
+    const bool is_known = getsockopt(socket_.native_handle(), SOL_SOCKET, SO_INCOMING_CPU, &processor, &size) == 0;
+    return is_known ? common_.loops[static_cast<size_t>(processor) % common_.loops.size()] : loop_;
+  }
+
+  // Requires: no read or write is under way.
+  void MoveTo(Loop& loop) {
+    Socket moved(loop.context);
+    error_code code;
+    const int descriptor = socket_.release();
+    if (moved.assign(guest_.family, descriptor, code)) close(descriptor);
+    if (code || moved.non_blocking(true, code)) return Close();
+    Leave();
+    Seat(std::move(moved), std::move(guest_), loop, common_);
+  }
 
   // At most one turn waits in the queue, so no client gets more than its share.
   Wake MakeWake() {
@@ -106,9 +184,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void Turn() {
     is_turn_due_ = state_ != State::kWaiting;
     if (is_turn_due_) return;
-    step_ = protocol_->Turn(input_, output_);
-    input_.erase(0, step_.consumed);
-    Shrink(input_);
+    step_ = guest_.protocol->Turn(guest_.input, output_);
+    guest_.input.erase(0, step_.consumed);
+    Shrink(guest_.input);
     Enter(State::kTransferring, common_.options.transfer_time);
     // The socket nearly always takes it all at once, which saves a trip through the queue.
     error_code unused;  // The write below meets the same fault.
@@ -131,7 +209,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void Read() {
-    if (is_reading_ || state_ == State::kClosed || input_.size() >= common_.options.input_bytes_max) return;
+    if (is_reading_ || state_ == State::kClosed || guest_.input.size() >= common_.options.input_bytes_max) return;
     is_reading_ = true;
     auto done = [self = shared_from_this()](error_code code, size_t bytes) { self->OnRead(code, bytes); };
     const auto room = asio::buffer(arrived_);
@@ -142,13 +220,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
     is_reading_ = false;
     if (code) return Close();
     if (state_ == State::kLingering) return Read();
-    input_.append(arrived_.data(), bytes);
-    Turn();
+    guest_.input.append(arrived_.data(), bytes);
+    Loop& best = BestLoop();
+    &best == &loop_ ? Turn() : MoveTo(best);
   }
 
   void StartTls() {
     // Bytes sent in the clear must never pass for ones that came through TLS.
-    if (!input_.empty() || is_reading_ || tls_ || !common_.tls) return Close();
+    if (!guest_.input.empty() || is_reading_ || tls_ || !common_.tls) return Close();
     tls_.emplace(socket_, *common_.tls);
     tls_->async_handshake(asio::ssl::stream_base::server, [self = shared_from_this()](error_code code) {
       if (code || self->state_ == State::kClosed) return self->Close();
@@ -160,8 +239,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Closing with unread input would reset the connection, and the client might lose the last output.
   void Linger() {
     Enter(State::kLingering, kLingerTime);
-    protocol_.reset();
-    input_.clear();
+    guest_.protocol.reset();
+    guest_.input.clear();
     if (tls_) return tls_->async_shutdown([self = shared_from_this()](error_code) { self->Close(); });
     error_code unused;
     std::ignore = socket_.shutdown(tcp::socket::shutdown_send, unused);
@@ -169,17 +248,17 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   Socket socket_;
+  Guest guest_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
   Loop& loop_;
   Common& common_;
   Wake wake_;
-  std::unique_ptr<Protocol> protocol_;
   Protocol::Step step_;
   State state_ = State::kWaiting;
-  seconds deadline_{0};
+  seconds deadline_ = seconds::max();
+  unsigned reads_ = 0;
   bool is_reading_ = false;
   bool is_turn_due_ = false;
-  std::string input_;
   std::string output_;
   std::array<char, kReadBytes> arrived_{};
 };
@@ -196,10 +275,10 @@ class AsioListener : public Listener {
  public:
   // Throws Boost's system_error.
   AsioListener(ListenerOptions options, const tcp::endpoint& endpoint)
-      : common_{.options = std::move(options)},
-        loops_(std::clamp(std::thread::hardware_concurrency(), 1U, kThreadsMax)),
-        acceptor_(loops_.front().context, endpoint),
-        retry_timer_(loops_.front().context),
+      : common_{.options = std::move(options),
+                .loops = std::deque<Loop>(std::clamp(std::thread::hardware_concurrency(), 1U, kThreadsMax))},
+        acceptor_(common_.loops.front().context, endpoint),
+        retry_timer_(common_.loops.front().context),
         is_loopback_(endpoint.address().is_loopback()) {
     if (SSL_CTX* tls = common_.options.tls.get()) {
       SSL_CTX_up_ref(tls);
@@ -215,19 +294,19 @@ class AsioListener : public Listener {
   void Start(ProtocolMaker make) override {
     common_.make = std::move(make);
     Accept();
-    for (Loop& loop : loops_) {
+    for (Loop& loop : common_.loops) {
       Tick(loop);
       loop.thread = std::thread([&loop] { loop.context.run(); });
     }
   }
 
   void Stop() override {
-    for (Loop& loop : loops_) {
+    for (Loop& loop : common_.loops) {
       loop.context.stop();
       if (loop.thread.joinable()) loop.thread.join();
     }
-    for (Loop& loop : loops_) {
-      for (const auto& connection : std::exchange(loop.connections, {})) connection->Close();
+    for (Loop& loop : common_.loops) {
+      for (const auto& connection : loop.Connections()) connection->Close();
     }
   }
 
@@ -239,39 +318,39 @@ class AsioListener : public Listener {
     loop.ticker.expires_after(kTick);
     loop.ticker.async_wait([&loop](error_code) {
       loop.now += kTick;
-      for (const auto& connection : std::vector(loop.connections.begin(), loop.connections.end())) connection->Tick();
+      for (const auto& connection : loop.Connections()) connection->Tick();
       Tick(loop);
     });
   }
 
   void Accept() {
     acceptor_.async_wait(tcp::acceptor::wait_read, [this](error_code code) {
-      Loop& loop = loops_[accepted_++ % loops_.size()];
+      Loop& loop = common_.loops[accepted_++ % common_.loops.size()];
       std::ignore = acceptor_.non_blocking(true, code);
-      Socket socket = acceptor_.accept(loop.context, code);
+      tcp::endpoint peer;
+      Socket socket = acceptor_.accept(loop.context, peer, code);
       if (code) {
         // Out of descriptors, most likely, so an attempt at once would fail too.
         retry_timer_.expires_after(kAcceptRetryTime);
         return retry_timer_.async_wait([this](error_code) { Accept(); });
       }
-      if (common_.connections < common_.options.connections_max + kSurplusMax) Admit(std::move(socket), loop);
+      if (common_.connections < common_.options.connections_max + kSurplusMax) Admit(std::move(socket), peer, loop);
       Accept();
     });
   }
 
-  void Admit(Socket socket, Loop& loop) {
+  void Admit(Socket socket, const tcp::endpoint& peer, Loop& loop) {
     error_code code;
     std::ignore = socket.set_option(tcp::no_delay(true), code);
     std::ignore = socket.set_option(tcp::socket::keep_alive(true), code);
     if (socket.non_blocking(true, code)) return;
-    const bool is_surplus = ++common_.connections > common_.options.connections_max;
-    asio::post(loop.context, [connection = std::make_shared<Connection>(std::move(socket), loop, common_), is_surplus] {
-      connection->Start(is_surplus);
-    });
+    Guest guest{.family = peer.protocol(),
+                .is_local = peer.address().is_loopback(),
+                .is_surplus = ++common_.connections > common_.options.connections_max};
+    Connection::Seat(std::move(socket), std::move(guest), loop, common_);
   }
 
   Common common_;
-  std::deque<Loop> loops_;
   tcp::acceptor acceptor_;
   asio::steady_timer retry_timer_;
   const bool is_loopback_;

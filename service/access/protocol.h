@@ -13,8 +13,9 @@ namespace viewkeeper {
 // has gone. A call is never lost, though several may give one turn.
 using Wake = std::function<void()>;
 
-// One client's conversation, as bytes in and bytes out. It lives on one network thread, which it shares with others
-// and so must never keep waiting. It is destroyed when the client goes, breaks a limit or is closed.
+// One client's conversation, as bytes in and bytes out. Each turn runs on a network thread, not always the same one,
+// which it shares with others and so must never keep waiting. It is destroyed when the client goes, breaks a limit or
+// is closed.
 class Protocol {
  public:
   // What happens once the output has been sent.

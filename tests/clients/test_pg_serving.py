@@ -113,3 +113,17 @@ def test_sigterm_tells_the_clients_and_waits_for_none(own_service):
         assert service.stop() == 0
         with pytest.raises(errors.AdminShutdown):
             session.execute("SELECT 1")
+
+
+def test_a_session_follows_its_client_from_processor_to_processor(session):
+    processors = sorted(os.sched_getaffinity(0))
+    session.execute("SET application_name = 'wanderer'")
+    try:
+        for turn in range(600):
+            os.sched_setaffinity(0, {processors[turn // 100 % len(processors)]})
+            assert status_of(session, 1) == ("NEW",)
+            # A worker answers this one, and must wake the thread that has the connection by now.
+            assert session.execute("SELECT count(*) + %s FROM order_list", [turn]).fetchone() == (3 + turn,)
+    finally:
+        os.sched_setaffinity(0, processors)
+    assert session.execute("SHOW application_name").fetchone() == ("wanderer",)
