@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "service/metrics/diagnosis.h"
+#include "views/value/text.h"
 
 namespace viewkeeper {
 namespace {
@@ -24,10 +25,11 @@ struct Unit {
 constexpr std::array<Unit, 6> kUnits = {
     {{"", 1e6}, {"ms", 1e3}, {"s", 1e6}, {"min", 60e6}, {"h", 3600e6}, {"d", 86400e6}}};
 
-// Every response has four of these, and integers print faster than doubles.
+// Every response has four of these, so they are printed as integers, with no format string to parse.
 void AppendSeconds(std::string_view label, microseconds length, std::string& out) {
   const int64_t ms = std::chrono::ceil<std::chrono::milliseconds>(length).count();
-  fmt::format_to(std::back_inserter(out), "{}={}.{:03}", label, ms / 1000, ms % 1000);
+  AppendInteger(ms / 1000, out.append(label));
+  AppendInteger(ms % 1000, out.append(1, '.'), 3);
 }
 
 }  // namespace
@@ -42,10 +44,10 @@ std::string FreshnessHeaderValue(const std::optional<Lag>& lag) {
   if (!lag) return "unknown";
   std::string text;
   text.reserve(64);
-  AppendSeconds("lag", lag->total(), text);
-  AppendSeconds(", connector", lag->connector, text);
-  AppendSeconds(", kafka", lag->kafka, text);
-  AppendSeconds(", apply", lag->apply, text);
+  AppendSeconds("lag=", lag->total(), text);
+  AppendSeconds(", connector=", lag->connector, text);
+  AppendSeconds(", kafka=", lag->kafka, text);
+  AppendSeconds(", apply=", lag->apply, text);
   return text;
 }
 
