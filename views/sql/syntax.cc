@@ -6,6 +6,8 @@
 #include <optional>
 #include <tuple>
 
+#include "views/sql/message_field.h"
+
 namespace viewkeeper::sql {
 namespace {
 
@@ -72,14 +74,6 @@ std::optional<std::string> NameOf(const Node& node, bool firm_only) {
     default:
       return std::nullopt;
   }
-}
-
-template <typename T>
-T FieldAt(const ProtobufCMessage& message, size_t offset) {
-  T value;
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): where T is a pointer, the pointer is what is copied.
-  std::memcpy(static_cast<void*>(&value), reinterpret_cast<const char*>(&message) + offset, sizeof(T));
-  return value;
 }
 
 bool SameIfSet(const ProtobufCMessage* left, const ProtobufCMessage* right) {

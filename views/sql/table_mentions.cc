@@ -3,40 +3,38 @@
 #include <algorithm>
 #include <set>
 
+#include "views/sql/message_field.h"
 #include "views/sql/statement.h"
 
 namespace viewkeeper {
 namespace {
+
+using sql::FieldAt;
 
 struct Found {
   std::vector<TableMention> mentions;
   std::set<std::string> common_tables;
 };
 
-template <typename T>
-const T& MemberAt(const ProtobufCMessage& message, unsigned offset) {
-  return *reinterpret_cast<const T*>(reinterpret_cast<const char*>(&message) + offset);
-}
-
 // Follows protobuf's own description of each node, and so reaches every kind of clause.
 void Search(const ProtobufCMessage& message, Found& found) {
   if (message.descriptor == &pg_query__range_var__descriptor) {
-    const auto& table = MemberAt<PgQuery__RangeVar>(message, 0);
+    const auto table = FieldAt<PgQuery__RangeVar>(message, 0);
     found.mentions.push_back({static_cast<size_t>(table.location), table.schemaname, table.relname,
                               table.alias != nullptr ? table.alias->aliasname : ""});
   }
   if (message.descriptor == &pg_query__common_table_expr__descriptor) {
-    found.common_tables.insert(MemberAt<PgQuery__CommonTableExpr>(message, 0).ctename);
+    found.common_tables.insert(FieldAt<PgQuery__CommonTableExpr>(message, 0).ctename);
   }
   for (const ProtobufCFieldDescriptor& field : std::span(message.descriptor->fields, message.descriptor->n_fields)) {
     const bool is_unchosen = (field.flags & PROTOBUF_C_FIELD_FLAG_ONEOF) != 0 &&
-                             MemberAt<uint32_t>(message, field.quantifier_offset) != field.id;
+                             FieldAt<uint32_t>(message, field.quantifier_offset) != field.id;
     if (field.type != PROTOBUF_C_TYPE_MESSAGE || is_unchosen) continue;
-    const std::span<ProtobufCMessage* const> children =
-        field.label == PROTOBUF_C_LABEL_REPEATED
-            ? std::span(MemberAt<ProtobufCMessage* const*>(message, field.offset),
-                        MemberAt<size_t>(message, field.quantifier_offset))
-            : std::span<ProtobufCMessage* const>(&MemberAt<ProtobufCMessage*>(message, field.offset), 1);
+    const auto* single = FieldAt<const ProtobufCMessage*>(message, field.offset);
+    const std::span<const ProtobufCMessage* const> children =
+        field.label == PROTOBUF_C_LABEL_REPEATED ? std::span(FieldAt<const ProtobufCMessage**>(message, field.offset),
+                                                             FieldAt<size_t>(message, field.quantifier_offset))
+                                                 : std::span(&single, 1);
     for (const ProtobufCMessage* child : children) {
       if (child != nullptr) Search(*child, found);
     }
