@@ -66,18 +66,6 @@ std::optional<Secret> ReadSecret(const Settings& settings, const Setting& file) 
   return Secret(std::move(text));
 }
 
-std::optional<Secret> ReadToken(const Settings& settings) {
-  std::optional<Secret> token = ReadSecret(settings, kTokenFile);
-  if (token && (token->Reveal().size() < kTokenBytesMin || token->Reveal().size() > kTokenBytesMax ||
-                !std::ranges::all_of(token->Reveal(), absl::ascii_isgraph))) {
-    Refuse(
-        settings, kTokenFile,
-        MakeError(kUsageError, "a token has {} to {} ASCII characters, and no spaces", kTokenBytesMin, kTokenBytesMax)
-            .WithHint("make one with `openssl rand -hex 32`"));
-  }
-  return token;
-}
-
 TlsContext ReadTls(const Settings& settings) {
   const std::optional<Secret> chain = ReadSecret(settings, kTlsCertFile);
   const std::optional<Secret> key = ReadSecret(settings, kTlsKeyFile);
@@ -94,10 +82,24 @@ TlsContext ReadTls(const Settings& settings) {
 
 }  // namespace
 
+const Setting& TokenSetting() { return kTokenFile; }
+
+std::optional<Secret> TokenOf(const Settings& settings) {
+  std::optional<Secret> token = ReadSecret(settings, kTokenFile);
+  if (token && (token->Reveal().size() < kTokenBytesMin || token->Reveal().size() > kTokenBytesMax ||
+                !std::ranges::all_of(token->Reveal(), absl::ascii_isgraph))) {
+    Refuse(
+        settings, kTokenFile,
+        MakeError(kUsageError, "a token has {} to {} ASCII characters, and no spaces", kTokenBytesMin, kTokenBytesMax)
+            .WithHint("make one with `openssl rand -hex 32`"));
+  }
+  return token;
+}
+
 SettingList AccessSettings() { return {&kTokenFile, &kPgUser, &kPgPasswordFile, &kTlsCertFile, &kTlsKeyFile}; }
 
 Access AccessOf(const Settings& settings) {
-  return {.token = ReadToken(settings),
+  return {.token = TokenOf(settings),
           .user = settings.Text(kPgUser),
           .password = ReadSecret(settings, kPgPasswordFile),
           .tls = ReadTls(settings)};

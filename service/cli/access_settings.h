@@ -10,4 +10,8 @@ SettingList AccessSettings();
 // Each secret comes from the file that its setting names, or else from its variable. Throws a Failure.
 Access AccessOf(const Settings& settings);
 
+// The HTTP token alone, which a replica also shows to its peers.
+const Setting& TokenSetting();
+std::optional<Secret> TokenOf(const Settings& settings);
+
 }  // namespace viewkeeper

@@ -15,6 +15,9 @@ std::vector<Command> AllCommands() {
       BootstrapCommand(),        //
       VerifyCommand(),           //
       WhyCommand(),              //
+      BackupCommand(),           //
+      RestoreCommand(),          //
+      SkippedCommand(),          //
   };
 }
 

@@ -15,5 +15,8 @@ Command SourceDoctorCommand();
 Command BootstrapCommand();
 Command VerifyCommand();
 Command WhyCommand();
+Command BackupCommand();
+Command RestoreCommand();
+Command SkippedCommand();
 
 }  // namespace viewkeeper

@@ -7,7 +7,6 @@
 #include "service/cli/feed_settings.h"
 #include "service/cli/files.h"
 #include "service/ingest/timekeeper.h"
-#include "views/store/open_store.h"
 #include "views/value/datetime.h"
 #include "views/value/text_form.h"
 
@@ -132,14 +131,18 @@ MemoryBudget BudgetOf(const Settings& settings) {
   return {.total_bytes = bytes};
 }
 
-std::unique_ptr<Engine> OpenEngine(const Settings& settings, Schema schema) {
+StoreKind StoreKindOf(const Settings& settings) {
   constexpr std::array<std::string_view, 2> kStoreKinds = {"rocksdb", "sqlite"};
+  return static_cast<StoreKind>(settings.Choice(setting::kStore, kStoreKinds));
+}
+
+std::unique_ptr<Engine> OpenEngine(const Settings& settings, Schema schema) {
   if (schema.tables().empty() && schema.catalog().views.empty()) {
     Throw(
         MakeError(sqlstate::kUndefinedTable, "the schema files declare no materialized view, so nothing would be kept")
             .WithHint("add one with CREATE MATERIALIZED VIEW; a plain CREATE VIEW is not stored"));
   }
-  const auto kind = static_cast<StoreKind>(settings.Choice(setting::kStore, kStoreKinds));
+  const StoreKind kind = StoreKindOf(settings);
   const EngineOptions options{.budget = BudgetOf(settings),
                               .assume_complete = settings.Switch(setting::kAssumeComplete),
                               .clock_us = PinnedClockOf(settings, schema.catalog().conventions).value_or(WallClockUs()),

@@ -7,6 +7,7 @@
 #include "service/cli/settings.h"
 #include "service/kafka/kafka_options.h"
 #include "views/engine/engine.h"
+#include "views/store/open_store.h"
 
 // The settings that several commands share, and what is made from them. The functions throw a Failure.
 namespace viewkeeper {
@@ -32,6 +33,7 @@ Schema CompileSchema(const Settings& settings);
 SettingList EngineSettings();
 std::optional<int64_t> PinnedClockOf(const Settings& settings, const Conventions& conventions);  // From 1970.
 MemoryBudget BudgetOf(const Settings& settings);
+StoreKind StoreKindOf(const Settings& settings);
 std::unique_ptr<Engine> OpenEngine(const Settings& settings, Schema schema);
 
 SettingList KafkaSettings();

@@ -16,7 +16,9 @@ void Dump(const Invocation& invocation) {
   ViewReader reader = ViewReader::Open(OpenStoreForReading(folder).OrThrow()).OrThrow();
   const size_t view = reader.FindView(invocation.arguments.front()).OrThrow();
   const ViewInfo& info = reader.views()[view];
-  WarnIfIncomplete(reader.ReadStatus().OrThrow());
+  const StoreStatus stored = reader.ReadStatus().OrThrow();
+  WarnIfIncomplete(stored);
+  WarnIfUnverified(stored);
 
   std::string text;
   bool has_reader = true;

@@ -6,6 +6,7 @@
 namespace viewkeeper {
 
 void WarnIfIncomplete(const StoreStatus& status);
+void WarnIfUnverified(const StoreStatus& status);
 
 // What a command that applied records says as it ends.
 void ReportApplied(const RecordCounts& counts, const StoreStatus& status);

@@ -3,6 +3,7 @@
 #include "service/cli/common_settings.h"
 #include "service/cli/feed_settings.h"
 #include "service/cli/pg_settings.h"
+#include "service/cli/restore.h"
 #include "service/cli/serve.h"
 #include "service/cli/stop_signal.h"
 #include "service/metrics/log.h"
@@ -38,6 +39,7 @@ Command RunCommand() {
                         KafkaSettings(),
                         AccessSettings(),
                         PgSettings(),
+                        ReplicaSettings(),
                         {&setting::kListen, &kUntilCaughtUp, &setting::kPublish, &setting::kMergeWait}}),
       .is_service = true,
       .run = Run};

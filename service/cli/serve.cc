@@ -7,6 +7,7 @@
 #include "service/cli/feed_settings.h"
 #include "service/cli/pg_settings.h"
 #include "service/cli/report.h"
+#include "service/cli/restore.h"
 #include "service/http/server.h"
 #include "service/ingest/pipeline.h"
 #include "service/kafka/kafka_source.h"
@@ -47,6 +48,8 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
   const bool serves = !options.until_caught_up || settings.IsGiven(setting::kListen);
   const std::unique_ptr<HttpServer> server = serves ? Listen(settings, access) : nullptr;
   const std::unique_ptr<PgServer> pg_server = ListenForPg(settings, access);
+  RestoreIfEmpty(settings, stop);
+  if (stop) return;  // Or a restore that was stopped would be followed by an empty store.
   engine = OpenEngine(settings, std::move(schema));
   const std::jthread sampler = StartSampler(*engine, monitor);
   if (pg_server) {
@@ -54,7 +57,7 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
     options.on_pg_listening(pg_server->url());
   }
   if (server) {
-    server->Start({.engine = *engine, .monitor = monitor});
+    server->Start({.engine = *engine, .monitor = monitor, .backup_kind = BackupKindOf(settings)});
     options.on_listening(server->url());
   }
 

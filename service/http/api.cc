@@ -1,5 +1,7 @@
 #include "service/http/api.h"
 
+#include "service/http/skipped_routes.h"
+
 namespace viewkeeper {
 namespace {
 
@@ -33,7 +35,11 @@ const Route& FindRoute(std::string_view target) {
 }
 
 HttpResponse Answer(const Route& route, const Site& site, const HttpRequest& request) {
-  return Guarded([&] { return route.handler({site, request, ParseTarget(request.target)}); });
+  return Guarded([&] {
+    const Target target = ParseTarget(request.target);
+    const Call call{site, request, target};
+    return MarkedIfUnverified(call, route.handler(call));
+  });
 }
 
 HttpResponse Guarded(absl::FunctionRef<HttpResponse()> handler) {

@@ -26,4 +26,7 @@ inline constexpr size_t kLongReadsMax = 64;  // Those that keep a snapshot while
 inline constexpr size_t kUrlBytesForEachLongRead = 4 << 10;    // Its filters take memory, so a long URL counts more.
 inline constexpr size_t kAllPagesBytesMax = size_t{32} << 20;  // Of the large pages that are being made or sent.
 
+inline constexpr size_t kBackupsMax = 2;
+inline constexpr std::chrono::hours kBackupTime{6};
+
 }  // namespace viewkeeper

@@ -144,6 +144,10 @@ class Description {
   void WriteServicePaths() {
     BeginGet("/v1/views", "status", "The views, and the state of the service", {});
     EndGetWithAny("application/json");
+    BeginGet("/v1/skipped", "skipped", "The latest records that were skipped", {});
+    EndGetWithAny("application/json");
+    BeginGet("/v1/backup", "backup", "A backup of the last commit", {});
+    EndGetWithAny("application/octet-stream");
     BeginGet("/metrics", "metrics", "Prometheus metrics", {});
     EndGetWithAny("text/plain");
     BeginGet("/healthz", "health", "Whether the process serves", {}, true);

@@ -10,6 +10,7 @@
 #include "service/http/target.h"
 #include "service/metrics/monitor.h"
 #include "views/engine/engine.h"
+#include "views/store/open_store.h"
 
 namespace viewkeeper {
 
@@ -17,9 +18,11 @@ namespace viewkeeper {
 struct Site {
   const Engine& engine;
   const Monitor& monitor;
+  std::optional<StoreKind> backup_kind;  // The engine's kind of store. Absent if backups are refused.
   bool asks_for_token = false;
   Allowance long_reads{kLongReadsMax};
   Allowance page_bytes{kAllPagesBytesMax};
+  Allowance backups{kBackupsMax};
 };
 
 // One request, valid until its handler returns.

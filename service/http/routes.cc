@@ -1,7 +1,9 @@
+#include "service/http/backup_route.h"
 #include "service/http/changes.h"
 #include "service/http/openapi.h"
 #include "service/http/route.h"
 #include "service/http/rows.h"
+#include "service/http/skipped_routes.h"
 #include "service/http/status_json.h"
 #include "service/http/status_routes.h"
 
@@ -39,6 +41,9 @@ constexpr Route kRoutes[] = {
     {"/v1/views/*/plan", ViewPlanGraph},
     {"/v1/views/*/errors", ViewErrors},
     {"/v1/samples", Samples},
+    {"/v1/backup", Backup},
+    {"/v1/skipped", SkippedRecords},
+    {"/v1/skipped/*", SkippedPayload},
     {"/", Page, Route::kOpen | Route::kQuick},
     {"/page/*", Page, Route::kOpen | Route::kQuick},
     {"/v1/openapi.json", OpenApi},

@@ -2,6 +2,7 @@ import { faultOf, getJson, token } from "./api.js";
 import { Chart } from "./chart.js";
 import { byId, note, sentence, show, table } from "./dom.js";
 import { compact, count, duration } from "./format.js";
+import { showSkipped } from "./skipped.js";
 import { closePanel, showViews } from "./views.js";
 
 const REFRESH_MS = 1000;
@@ -96,6 +97,7 @@ async function refresh() {
     showStatus(status);
     showSamples(latest);
     await showViews(status.views, signal);
+    await showSkipped(status, signal);
   } catch (error) {
     showSignIn(error.status === 401);
     if (error.status === 401) {

@@ -57,7 +57,8 @@ function draw() {
   }
   views.forEach((view, i) => {
     const errors = view.errors > 0 ? html("span", { class: "bad-text" }, ` · ${count(view.errors)} in error`) : null;
-    show(list.children[i].lastChild, `${count(view.rows)} ${view.rows === 1 ? "row" : "rows"}`, errors);
+    const doubt = view.unverified ? html("span", { class: "bad-text" }, " · unverified") : null;
+    show(list.children[i].lastChild, `${count(view.rows)} ${view.rows === 1 ? "row" : "rows"}`, errors, doubt);
   });
 }
 

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "service/http/route.h"
+
+namespace viewkeeper {
+
+HttpResponse Backup(const Call& call);
+
+}  // namespace viewkeeper
