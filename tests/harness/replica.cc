@@ -29,6 +29,13 @@ std::string RowText(std::span<const Field> columns, RowView row, const Conventio
   return text;
 }
 
+Record RecordOf(const Event& event, std::string_view json, int32_t partition, int64_t offset) {
+  Record record{.topic = "shop", .partition = partition, .offset = offset, .payload = json};
+  if (!event.run.empty()) record.AddHeader("__debezium.context.runId", event.run);
+  if (event.has_key_change_header) record.AddHeader(event.op == 'd' ? "__debezium.newkey" : "__debezium.oldkey", "");
+  return record;
+}
+
 class Replica::WatchedStore final : public Store, ViewMirror {
  public:
   explicit WatchedStore(Replica& owner) : owner_(owner), store_(*owner.store_) {}
@@ -108,11 +115,7 @@ void Replica::Start(const Schema& schema, const EngineOptions& options) {
 }
 
 void Replica::Add(const Event& event, int32_t partition, int64_t offset) {
-  const std::string json = event.Json();
-  Record record{.topic = "shop", .partition = partition, .offset = offset, .payload = json};
-  if (!event.run.empty()) record.AddHeader("__debezium.context.runId", event.run);
-  if (event.has_key_change_header) record.AddHeader(event.op == 'd' ? "__debezium.newkey" : "__debezium.oldkey", "");
-  Add(record);
+  Add(RecordOf(event, event.Json(), partition, offset));
 }
 
 void Replica::Add(const Record& record) {

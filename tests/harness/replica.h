@@ -19,6 +19,9 @@ using Lines = std::vector<std::string>;
 // The values in PostgreSQL's text form, joined by "|".
 std::string RowText(std::span<const Field> columns, RowView row, const Conventions& conventions);
 
+// Of the topic "shop". It refers to `event`, and to `json`, which is event.Json().
+Record RecordOf(const Event& event, std::string_view json, int32_t partition, int64_t offset);
+
 // An engine with its decoder and its store, which outlives restarts. Every fault is thrown.
 class Replica {
  public:
