@@ -1,4 +1,4 @@
--- For wrk: reads order_summary by a random key from 1 to the script's argument.
+-- For wrk. Its arguments are a path with KEY in it, and the highest random number to put there.
 local requests = {}
 local threads = 0
 
@@ -9,8 +9,8 @@ end
 
 function init(args)
   math.randomseed(seed)
-  for id = 1, tonumber(args[1]) do
-    requests[id] = wrk.format("GET", "/v1/views/order_summary/rows/" .. id)
+  for id = 1, tonumber(args[2]) do
+    requests[id] = wrk.format("GET", (args[1]:gsub("KEY", id)))
   end
 end
 
