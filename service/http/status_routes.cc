@@ -59,7 +59,8 @@ HttpResponse Samples(const Call& call) {
 HttpResponse ViewPlanGraph(const Call& call) {
   HttpResponse response;
   JsonWriter json(response.body);
-  WriteNode(PlanGraph(call.site.engine.schema(), call.View(call.Read())), json);
+  const ViewReader reader = call.Read();
+  WriteNode(PlanGraph(call.site.engine.SchemaOf(reader), reader.views()[call.View(reader)].name), json);
   response.body.push_back('\n');
   return response;
 }

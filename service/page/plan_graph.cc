@@ -108,8 +108,12 @@ class GraphBuilder {
 
 }  // namespace
 
-PlanNode PlanGraph(const Schema& schema, size_t view) {
-  return GraphBuilder(schema.plan(), view).Relation(schema.plan().views[view].relation);
+PlanNode PlanGraph(const Schema& schema, const std::string& name) {
+  const Plan& plan = schema.plan();
+  for (size_t view = 0; view < plan.views.size(); ++view) {
+    if (plan.ViewOf(plan.views[view]).name == name) return GraphBuilder(plan, view).Relation(plan.views[view].relation);
+  }
+  return {.kind = "view", .name = name};
 }
 
 }  // namespace viewkeeper

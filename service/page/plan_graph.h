@@ -17,7 +17,7 @@ struct PlanNode {
   std::vector<PlanNode> inputs;
 };
 
-// `view` is a position in ViewReader::views().
-PlanNode PlanGraph(const Schema& schema, size_t view);
+// A view that is only served until its rebuild is done may have no plan, and is then a lone box.
+PlanNode PlanGraph(const Schema& schema, const std::string& name);
 
 }  // namespace viewkeeper

@@ -64,7 +64,7 @@ void Execution::Run(absl::FunctionRef<bool(RowView)> visit) {
   bool wanted = true;
   const auto give = [&](const auto&... texts) { wanted = wanted && visit(std::array{Value::Bytes(texts)...}); };
   if (command.kind == sql::Command::Kind::kExplain) {
-    for (const std::string& line : ExplainSelect(session_.service.catalog, statement_->plan)) give(line);
+    for (const std::string& line : ExplainSelect(statement_->catalog->relations, statement_->plan)) give(line);
   } else if (command.kind != sql::Command::Kind::kShow) {
     RunSelect(statement_->plan, parameters_, *this, visit);
   } else if (command.name.empty()) {
@@ -75,7 +75,7 @@ void Execution::Run(absl::FunctionRef<bool(RowView)> visit) {
 }
 
 void Execution::ReadTable(uint32_t relation, ViewReader::RowVisitor visit) {
-  session_.service.ReadTable(relation, session_.settings, visit);
+  statement_->catalog->ReadTable(relation, session_.settings, visit);
 }
 
 std::vector<Function> SessionFunctions() {

@@ -49,10 +49,12 @@ Completion SqlSession::Impl::Execute(std::string_view name, uint64_t rows_max, R
   return {.tag = rolls_back ? "ROLLBACK" : command.tag};
 }
 
-StatementPtr SqlSession::Impl::PlanFor(const Portal& portal) {
-  const CompiledStatement& statement = *portal.statement;
-  if (statement.command.select.fixed.empty() && statement.dialect == dialect().key) return portal.statement;
-  return context.service.Specialize(statement, portal.parameters, dialect());
+std::pair<StatementPtr, std::shared_ptr<Snapshot>> SqlSession::Impl::PlanFor(const Portal& portal) {
+  StatementPtr plan = context.service.Specialize(portal.statement, portal.parameters, dialect(), finder.snapshot, true);
+  std::shared_ptr<Snapshot> snapshot = SnapshotFor(*plan);
+  if (snapshot && snapshot->reader.schema_version() != plan->catalog->version)
+    plan = context.service.Specialize(portal.statement, portal.parameters, dialect(), &snapshot->reader, true);
+  return {std::move(plan), std::move(snapshot)};
 }
 
 std::shared_ptr<Snapshot> SqlSession::Impl::SnapshotFor(const CompiledStatement& statement) {
@@ -62,6 +64,7 @@ std::shared_ptr<Snapshot> SqlSession::Impl::SnapshotFor(const CompiledStatement&
   if (!snapshot_ || settings.snapshot_per_statement) {
     std::shared_ptr<const StoreStatus> status = service.engine.status();
     snapshot_ = std::make_shared<Snapshot>(Snapshot{std::move(status), service.engine.Read().OrThrow()});
+    finder.snapshot = settings.snapshot_per_statement ? nullptr : &snapshot_->reader;
   }
   if (settings.max_staleness.count() > 0)
     RequireFresh(*snapshot_->status, service.monitor, settings.max_staleness).OrThrow();
@@ -78,17 +81,17 @@ int64_t SqlSession::Impl::Now() {
 }
 
 void SqlSession::Impl::OpenStream(Portal& portal) {
-  const StatementPtr plan = PlanFor(portal);
+  auto [plan, snapshot] = PlanFor(portal);
   portal.stream = std::make_unique<RowStream>(
-      std::make_unique<Execution>(context, plan, portal.parameters, SnapshotFor(*plan), Now()));
+      std::make_unique<Execution>(context, plan, portal.parameters, std::move(snapshot), Now()));
 }
 
 bool SqlSession::Impl::TakeRows(Portal& portal, uint64_t rows_max, ViewReader::RowVisitor visit) {
   if (std::exchange(portal.done, true)) return false;
   const std::chrono::milliseconds timeout = context.settings.current()->statement_timeout;
   if (!portal.stream && (rows_max == 0 || portal.statement->cheap)) {
-    const StatementPtr plan = PlanFor(portal);
-    Execution execution(context, plan, portal.parameters, SnapshotFor(*plan), Now());
+    auto [plan, snapshot] = PlanFor(portal);
+    Execution execution(context, plan, portal.parameters, std::move(snapshot), Now());
     if (!plan->cheap) execution.guard().SetTimeout(timeout);
     execution.Run([&](RowView row) { return visit(row), true; });
     return false;
@@ -183,6 +186,7 @@ void SqlSession::Impl::EndTransaction(bool commit) {
   ClosePortal("");
   portals_.clear();
   savepoints_.clear();
+  finder.snapshot = nullptr;
   snapshot_.reset();
   now_.reset();
   context.settings.EndTransaction(commit);

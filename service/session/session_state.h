@@ -66,7 +66,8 @@ class SqlSession::Impl {
   void RequireRunnable(const CompiledStatement* statement) const;
   StatementPtr CompileIfRunnable(absl::FunctionRef<StatementPtr()> compile) const;
 
-  StatementPtr PlanFor(const Portal& portal);
+  // The plan to run, and a snapshot of the views that it was made for.
+  std::pair<StatementPtr, std::shared_ptr<Snapshot>> PlanFor(const Portal& portal);
   std::shared_ptr<Snapshot> SnapshotFor(const CompiledStatement& statement);
   int64_t Now();
   void OpenStream(Portal& portal);

@@ -1,4 +1,5 @@
 #include "service/session/session_state.h"
+#include "views/engine/engine.h"
 #include "views/sql/diagnostics.h"
 #include "views/value/row_codec.h"
 #include "views/value/text.h"
@@ -25,7 +26,9 @@ void Portal::Open(StatementPtr opened, RowView values) {
 }
 
 SqlSession::Impl::Impl(SqlService::Impl& service, const std::string& user, int32_t process_id)
-    : context{service, SessionSettings(user, service.conventions, service.limits), process_id}, finder(service) {}
+    : context{service, SessionSettings(user, service.engine.schema().catalog().conventions, service.limits),
+              process_id},
+      finder(service) {}
 
 void SqlSession::Impl::CheckText(std::string_view text) const {
   if (const size_t limit = context.service.limits.query_bytes_max; text.size() > limit) {

@@ -112,7 +112,12 @@ bool SqlSession::IsCheapToPrepare(std::string_view sql, std::span<const Oid> dec
 
 bool SqlSession::IsCheapToExecute(std::string_view portal) const {
   const std::shared_ptr<Portal>* found = impl_->FindPortal(portal);
-  return found == nullptr || ((*found)->statement->cheap && (*found)->statement->dialect == impl_->dialect().key);
+  if (found == nullptr) return true;
+  const Portal& open = **found;
+  if (!open.statement->cheap) return false;
+  const StatementPtr plan = impl_->context.service.Specialize(open.statement, open.parameters, impl_->dialect(),
+                                                              impl_->finder.snapshot, false);
+  return plan ? plan->cheap : !open.statement->shape.returns_rows;
 }
 
 void SqlSession::Interrupt() { impl_->context.interrupted = true; }

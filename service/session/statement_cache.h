@@ -13,10 +13,13 @@
 
 namespace viewkeeper {
 
+struct SqlCatalog;
+
 // A statement that is ready to run. Immutable, and shared between sessions.
 struct CompiledStatement {
   std::string text;
   std::string dialect;  // Dialect::key of the settings that it was bound under.
+  std::shared_ptr<const SqlCatalog> catalog;
   sql::Command command;
   SelectPlan plan;  // If the command has a SELECT.
   StatementShape shape;

@@ -15,10 +15,10 @@ Oid OidOf(const sql::Literal& literal) {
 
 StatementPtr StatementFinder::Find(std::string_view text, std::span<const Oid> declared, const Dialect& dialect,
                                    bool may_compile) {
-  MakeStatementKey(text, declared, dialect, key_);
+  service_.MakeKey(text, declared, dialect, snapshot, key_);
   StatementPtr statement = service_.cache.Find(key_).value_or(nullptr);
   if (statement || !may_compile) return statement;
-  statement = service_.Compile(text, declared, dialect);
+  statement = service_.Compile(text, declared, dialect, snapshot);
   service_.cache.Add(key_, statement);
   return statement;
 }
@@ -28,10 +28,11 @@ StatementPtr StatementFinder::FindSimple(std::string_view text, const Dialect& d
   if (sql::ExtractLiterals(text, general_, literals_)) {
     declared_.clear();
     for (const sql::Literal& literal : literals_) declared_.push_back(OidOf(literal));
-    MakeStatementKey(general_, declared_, dialect, key_);
+    service_.MakeKey(general_, declared_, dialect, snapshot, key_);
     std::optional<StatementPtr> general = service_.cache.Find(key_);
     if (!general && may_compile) {
-      const Result<StatementPtr> compiled = Catch([&] { return service_.Compile(general_, declared_, dialect); });
+      const Result<StatementPtr> compiled =
+          Catch([&] { return service_.Compile(general_, declared_, dialect, snapshot); });
       general = compiled.ok() ? *compiled : nullptr;
       service_.cache.Add(key_, *general);
     }

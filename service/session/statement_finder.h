@@ -21,6 +21,9 @@ class StatementFinder {
   // Valid until the next FindSimple(), and while its text is.
   RowView values() const { return values_; }
 
+  // That of a transaction which keeps its snapshot, and so its views.
+  const ViewReader* snapshot = nullptr;
+
  private:
   bool ReadLiterals(const CompiledStatement& statement, const Dialect& dialect);
 

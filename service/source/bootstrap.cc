@@ -154,7 +154,7 @@ void ApplyAll(TableCopier& copier, Engine& engine, LoadProgress& progress, const
 }  // namespace
 
 int64_t Bootstrap(Postgres& source, Engine& engine, const BootstrapOptions& options, const std::atomic<bool>& stop) {
-  const Schema& schema = engine.schema();
+  const Schema schema = engine.next_schema();
   CheckSource(source, schema);
   const auto [start, resumes] = ChooseStart(source, engine, options);
   const SourceSnapshot snapshot = OpenSnapshot(source, schema.tables());

@@ -36,19 +36,20 @@ class Lookout {
       Log(is_fault ? LogLevel::kWarning : LogLevel::kInfo, "[{}] {}\nfix: {}", finding.check, finding.problem,
           finding.fix);
     }
-    for (size_t view = 0; view < patient_.store->views.size(); ++view) {
-      if (patient_.store->views[view].errors == 0) {
-        failing_.erase(view);
-      } else if (failing_.insert(view).second) {
-        LogFirstError(view);
+    for (const ViewStatus& view : patient_.store->views) {
+      if (view.errors == 0) {
+        failing_.erase(view.name);
+      } else if (failing_.insert(view.name).second) {
+        LogFirstError(view.name);
       }
     }
   }
 
  private:
-  void LogFirstError(size_t view) const {
+  void LogFirstError(const std::string& name) const {
     Result<ViewReader> reader = engine_.Read();
-    const Result<std::vector<Error>> errors = reader.ok() ? reader->Errors(view, 1) : reader.error();
+    const Result<size_t> view = reader.ok() ? reader->FindView(name) : reader.error();
+    const Result<std::vector<Error>> errors = view.ok() ? reader->Errors(*view, 1) : view.error();
     if (errors.ok() && !errors->empty()) LogText(LogLevel::kWarning, errors->front().ToString());
   }
 
@@ -58,7 +59,7 @@ class Lookout {
   Patient patient_;
   bool has_seen_topics_ = false;
   bool has_seen_defaults_ = false;
-  std::set<size_t> failing_;
+  std::set<std::string> failing_;
 };
 
 }  // namespace

@@ -57,7 +57,8 @@ class Replica::WatchedStore final : public Store, ViewMirror {
   }
 
   Status Declare(const std::vector<MirrorTable>& tables, const Conventions& conventions) override {
-    tables_ = tables;
+    if (!tables.empty() && !tables[0].is_next) tables_.clear();
+    tables_.insert(tables_.end(), tables.begin(), tables.end());
     conventions_ = conventions;
     return store_.mirror() != nullptr ? store_.mirror()->Declare(tables, conventions) : Status();
   }

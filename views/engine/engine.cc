@@ -1,148 +1,175 @@
 #include "views/engine/engine.h"
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
+#include "views/engine/engine_impl.h"
 #include "views/engine/status_mirror.h"
-#include "views/engine/stored_catalog.h"
 #include "views/maintain/completeness.h"
 #include "views/maintain/meta.h"
-#include "views/maintain/table_maintainer.h"
 #include "views/value/datetime.h"
 
 namespace viewkeeper {
 namespace {
 
-// Checks the catalog of a store that has one, and writes that of a new one.
-StoredStatus Adopt(Store& store, const StoredCatalog& catalog, const SchemaOptions& options, bool& is_new) {
-  const std::optional<StoredCatalog> stored = StoredCatalog::Read(store.writer_view());
-  is_new = !stored;
-  if (is_new) {
-    catalog.Write(store);
-    return {.counts = std::vector<ViewCounts>(catalog.views.size())};
-  }
-  const SchemaOptions before = ReadSchemaText(store.writer_view()).options;
-  stored->RequireSameAs(catalog, before.keep_columns != options.keep_columns || before.retain != options.retain);
-  return StoredStatus::Read(store.writer_view());
+// Enough to read the rows that another plan stored.
+Plan TablesOnly(const StoredCatalog& catalog) {
+  return {.catalog = {.conventions = catalog.conventions}, .tables = catalog.layouts, .relations = catalog.tables};
+}
+
+Error AwaitsLoad() {
+  return MakeError(sqlstate::kWrongState, "the schema needs columns or rows that no finished bootstrap has loaded")
+      .WithHint("run `viewkeeper bootstrap --source URL`");
 }
 
 }  // namespace
 
-class Engine::Impl {
- public:
-  Impl(Schema schema, std::unique_ptr<Store> store, const EngineOptions& options)
-      : schema(std::move(schema)),
-        store(std::move(store)),
-        options(options),
-        catalog(std::make_shared<const StoredCatalog>(StoredCatalog::Of(this->schema.plan()))),
-        state(Adopt(*this->store, *catalog, this->schema.text().options, is_new)),
-        database(this->schema.plan(), *this->store, options.budget),
-        recorder(this->schema.plan(), *this->store, options.budget, options.feed, exchange),
-        timers(*this->store),
-        views(database, timers, options.budget, state.counts, state.clock, recorder),
-        tables(database, views) {
-    const Plan& plan = this->schema.plan();
-    if (ViewMirror* mirror = this->store->mirror())
-      mirror->Declare(MirrorTablesOf(plan), plan.catalog.conventions).OrThrow();
-    PinCollations(*this->store, plan);
-    if (!plan.retention.predicates.empty()) this->store->PrepareToScrub().OrThrow();
-    if (is_new) {
-      WriteSchemaText(*this->store, this->schema.text());
-      views.SetClock(options.clock_us - kMicros1970To2000);
-      views.TouchEverything();
-    } else {
-      status = std::make_shared<const StoreStatus>(state.Describe(*catalog));
+Engine::Impl::Live::Live(Impl& engine, Plan planned)
+    : plan(std::move(planned)),
+      database(plan, *engine.store, engine.options.budget),
+      recorder(plan, *engine.store, engine.options.budget, engine.options.feed, engine.exchange),
+      views(database, engine.timers, engine.options.budget, engine.state.counts, engine.state.clock, recorder),
+      tables(database, views) {
+  if (!plan.retention.predicates.empty()) engine.store->PrepareToScrub().OrThrow();
+}
+
+Engine::Impl::Impl(const Schema& schema, std::unique_ptr<Store> opened, const EngineOptions& options)
+    : store(std::move(opened)), options(options), timers(*store) {
+  if (std::optional<StoredCatalog> stored = StoredCatalog::Read(store->writer_view())) {
+    Reopen(std::move(*stored), schema);
+  } else {
+    Create(schema);
+  }
+  Commit();
+}
+
+void Engine::Impl::Create(const Schema& schema) {
+  const Plan& plan = schema.plan();
+  editions.push_back({schema, std::make_shared<const StoredCatalog>(StoredCatalog::Of(plan))});
+  stored_schema = schema;
+  catalog().Write(*store);
+  WriteSchemaText(*store, schema.text());
+  state.counts.resize(plan.views.size());
+  for (const RelationPlan& table : catalog().tables)
+    state.change.next_id = std::max(state.change.next_id, table.id + 1);
+  for (const StagePlan& stage : plan.stages) state.change.next_id = std::max(state.change.next_id, stage.id + 1);
+  live = std::make_unique<Live>(*this, plan);
+  DeclareMirror();
+  PinCollations(*store, plan, false);
+  live->views.SetClock(options.clock_us - kMicros1970To2000);
+  live->views.TouchEverything();
+}
+
+void Engine::Impl::Reopen(StoredCatalog stored, const Schema& wanted) {
+  state = StoredStatus::Read(store->writer_view());
+  const bool is_stored = PackedText(ReadSchemaText(store->writer_view())) == PackedText(wanted.text());
+  stored_schema = is_stored ? wanted : CompileStoredText(store->writer_view());
+  const std::optional<Schema> placed = stored_schema ? stored.Place(*stored_schema) : std::nullopt;
+  is_replanned = !placed;
+  editions.push_back({placed.value_or(wanted), std::make_shared<const StoredCatalog>(std::move(stored))});
+  status = std::make_shared<const StoreStatus>(state.Describe(catalog()));
+  live = std::make_unique<Live>(*this, placed ? placed->plan() : TablesOnly(catalog()));
+  DeclareMirror();
+  PinCollations(*store, live->plan, false);
+  BeginChange(PlanChange(wanted, true));
+  // With nothing to build, the first commit can swap.
+  const bool is_trivial = rebuild && std::ranges::count(rebuild->change().built, 1) == 0;
+  if (is_trivial && !options.will_load) rebuild->Step();
+}
+
+void Engine::Impl::DeclareMirror() {
+  if (ViewMirror* mirror = store->mirror()) mirror->Declare(MirrorTablesOf(catalog()), catalog().conventions).OrThrow();
+}
+
+Status Engine::Impl::Guarded(absl::FunctionRef<void()> write) {
+  if (failure.ok()) failure = Catch(write);
+  return failure;
+}
+
+Status Engine::Impl::Write(absl::FunctionRef<void()> write) {
+  return Guarded([&] {
+    while (must_rebuild_first) {
+      rebuild->Step();
+      if (rebuild->is_complete() || rebuild->ShouldCommit()) Commit();
     }
-    Commit();
-  }
-
-  // Runs a write, unless an earlier one has failed.
-  Status Guarded(absl::FunctionRef<void()> write) {
-    if (failure.ok()) failure = Catch(write);
-    return failure;
-  }
-
-  void NoteProgress(const PartitionProgress& progress) {
-    const auto known = std::ranges::find_if(state.partitions, [&](const PartitionProgress& other) {
-      return other.partition == progress.partition && other.topic == progress.topic;
-    });
-    if (known != state.partitions.end()) {
-      *known = progress;
-      return;
-    }
-    state.partitions.push_back(progress);
-    SourceLedger& ledger = tables.ledger();
-    if (progress.trimmed_before_us != 0) {
-      ledger.partitions[ledger.PartitionId(progress.topic, progress.partition)].lost_before_us =
-          progress.trimmed_before_us;
-      ledger.dirty = true;
-    }
-  }
-
-  void Commit() {
-    tables.Tidy(state.frontier_us);
-    views.CatchUp();
-    SourceLedger& ledger = tables.ledger();
-    if (ledger.dirty || committed_state.empty()) {
-      state.incomplete =
-          options.assume_complete && !ledger.load ? std::nullopt : WhyIncomplete(ledger, schema.tables());
-      state.changes_waiting = 0;
-      for (const SourceLedger::Table& table : ledger.tables) state.changes_waiting += table.parked;
-    }
-    state.skips.Mark(schema.plan());
-    if (recorder.Trim()) ++state.purges;
-    const bool has_writes =
-        recorder.Finish(state.has_caught_up) || ledger.dirty || database.cache().has_writes() || timers.has_writes();
-    if (!has_writes && state.Packed() == committed_state) return;
-    state.clock = views.now();
-    committed_state = state.Packed();
-    ledger.WriteIfDirty(*store);
-    store->Put(MetaKey(Meta::kStatus), committed_state).OrThrow();
-    auto described = std::make_shared<const StoreStatus>(state.Describe(*catalog));
-    if (ViewMirror* mirror = store->mirror()) MirrorStatus(status.get(), *described, *mirror);
-    database.cache().Commit();
-    timers.NoteCommit();
-    recorder.NoteCommit();
-    const std::lock_guard lock(status_mutex);
-    status = std::move(described);
-  }
-
-  void Scrub(bool wait) {
-    Commit();
-    // One that is under way covers only the purges before it began.
-    do {
-      if (!purges_in_scrub) purges_in_scrub = state.purges;
-      if (!store->Scrub(wait).OrThrow()) return;
-      state.purges_scrubbed = *std::exchange(purges_in_scrub, std::nullopt);
-    } while (wait && state.purges_scrubbed < state.purges);
-    Commit();
-  }
-
-  const Schema schema;
-  const std::unique_ptr<Store> store;
-  const EngineOptions options;
-  const std::shared_ptr<const StoredCatalog> catalog;
-  bool is_new = false;
-  StoredStatus state;
-  std::string committed_state;
-  Database database;
-  FeedExchange exchange;
-  ChangeRecorder recorder;
-  Timers timers;
-  ViewMaintainer views;
-  TableMaintainer tables;
-  std::optional<int64_t> purges_in_scrub;
-  Status failure;
-  std::mutex status_mutex;
-  std::shared_ptr<const StoreStatus> status;
-};
-
-Result<std::unique_ptr<Engine>> Engine::Open(Schema schema, std::unique_ptr<Store> store,
-                                             const EngineOptions& options) {
-  return Catch([&] {
-    return std::unique_ptr<Engine>(new Engine(std::make_unique<Impl>(std::move(schema), std::move(store), options)));
+    write();
   });
+}
+
+void Engine::Impl::NoteProgress(const PartitionProgress& progress) {
+  const auto known = std::ranges::find_if(state.partitions, [&](const PartitionProgress& other) {
+    return other.partition == progress.partition && other.topic == progress.topic;
+  });
+  if (known != state.partitions.end()) {
+    *known = progress;
+    return;
+  }
+  state.partitions.push_back(progress);
+  SourceLedger& ledger = live->tables.ledger();
+  if (progress.trimmed_before_us != 0) {
+    ledger.partitions[ledger.PartitionId(progress.topic, progress.partition)].lost_before_us =
+        progress.trimmed_before_us;
+    ledger.dirty = true;
+  }
+}
+
+void Engine::Impl::Commit() {
+  CommitWrites();
+  if (rebuild && rebuild->is_complete()) Swap();
+}
+
+void Engine::Impl::CommitWrites() {
+  live->tables.Tidy(state.frontier_us);
+  live->views.CatchUp();
+  if (rebuild) rebuild->views().CatchUp();
+  SourceLedger& ledger = live->tables.ledger();
+  if (ledger.dirty || committed_state.empty()) {
+    state.incomplete =
+        options.assume_complete && !ledger.load ? std::nullopt : WhyIncomplete(ledger, live->plan.tables);
+    if (state.change.awaits_load && !ledger.load) state.incomplete = AwaitsLoad();
+    state.changes_waiting = 0;
+    for (const SourceLedger::Table& table : ledger.tables) state.changes_waiting += table.parked;
+  }
+  state.skips.Mark(editions.back().schema.plan());
+  if (live->recorder.Trim()) ++state.purges;
+  const bool has_writes = live->recorder.Finish(state.has_caught_up) || ledger.dirty ||
+                          live->database.cache().has_writes() || timers.has_writes() ||
+                          (rebuild && rebuild->has_writes());
+  if (!has_writes && state.Packed() == committed_state) return;
+  state.clock = live->views.now();
+  committed_state = state.Packed();
+  ledger.WriteIfDirty(*store);
+  store->Put(MetaKey(Meta::kStatus), committed_state).OrThrow();
+  auto described = std::make_shared<const StoreStatus>(state.Describe(catalog()));
+  if (ViewMirror* mirror = store->mirror()) MirrorStatus(status.get(), *described, *mirror);
+  rebuild ? rebuild->Commit() : live->database.cache().Commit();
+  timers.NoteCommit();
+  live->recorder.NoteCommit();
+  const std::lock_guard lock(mutex);
+  status = std::move(described);
+  settled = served = &editions.back();
+}
+
+void Engine::Impl::Scrub(bool wait) {
+  Commit();
+  // One that is under way covers only the purges before it began.
+  do {
+    if (!purges_in_scrub) purges_in_scrub = state.purges;
+    if (!store->Scrub(wait).OrThrow()) return;
+    state.purges_scrubbed = *std::exchange(purges_in_scrub, std::nullopt);
+  } while (wait && state.purges_scrubbed < state.purges);
+  Commit();
+}
+
+const Engine::Impl::Edition& Engine::Impl::EditionOf(int64_t version) {
+  const std::lock_guard lock(mutex);
+  return editions.at(static_cast<size_t>(version - editions.front().catalog->version));
+}
+
+Result<std::unique_ptr<Engine>> Engine::Open(const Schema& schema, std::unique_ptr<Store> store,
+                                             const EngineOptions& options) {
+  return Catch(
+      [&] { return std::unique_ptr<Engine>(new Engine(std::make_unique<Impl>(schema, std::move(store), options))); });
 }
 
 Engine::Engine(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -151,33 +178,40 @@ Engine::~Engine() = default;
 
 Result<ApplyCounts> Engine::Apply(const ChangeBatch& batch) {
   ApplyCounts counts;
-  RETURN_IF_ERROR(impl_->Guarded([&] {
+  RETURN_IF_ERROR(impl_->Write([&] {
     for (const PartitionProgress& progress : batch.progress()) impl_->NoteProgress(progress);
-    counts = impl_->tables.Apply(batch);
+    std::optional<BatchAdapter>& adapter = impl_->live->adapter;
+    if (!adapter || !adapter->Takes(batch)) adapter.emplace(batch.tables(), impl_->live->plan.tables);
+    counts = impl_->live->tables.Apply(adapter->Adapt(batch));
   }));
   return counts;
 }
 
 bool Engine::ShouldCommit() const {
-  return impl_->database.cache().IsFull() || impl_->views.workshop().IsNearlyCrowded() ||
-         impl_->recorder.ShouldCommit();
+  return impl_->live->database.cache().IsFull() || impl_->live->views.workshop().IsNearlyCrowded() ||
+         impl_->live->recorder.ShouldCommit() || (impl_->rebuild && impl_->rebuild->ShouldCommit());
 }
 
 Status Engine::Settle() {
-  RETURN_IF_ERROR(impl_->Guarded([&] { impl_->tables.Settle(); }));
+  RETURN_IF_ERROR(impl_->Write([&] { impl_->live->tables.Settle(); }));
   impl_->state.has_caught_up = true;
   impl_->state.is_restored = false;
   return Purge();
 }
 
-bool Engine::AwaitsPurging() const { return impl_->views.retainer().has_rows_to_purge(); }
+// The next version may keep rows that this one would drop.
+bool Engine::AwaitsPurging() const {
+  return impl_->live->views.retainer().has_rows_to_purge() &&
+         !(impl_->rebuild && impl_->rebuild->change().changes_retention);
+}
 
 Status Engine::Purge() {
-  return impl_->Guarded([&] {
-    impl_->views.CatchUp();
-    if (!impl_->views.retainer().Purge()) return;
+  return impl_->Write([&] {
+    impl_->live->views.CatchUp();
+    if (!AwaitsPurging() || !impl_->live->views.retainer().Purge()) return;
     ++impl_->state.purges;
-    impl_->recorder.NotePurge();
+    impl_->state.change.has_dropped_rows = true;
+    impl_->live->recorder.NotePurge();
   });
 }
 
@@ -196,19 +230,26 @@ void Engine::AdvanceFrontier(int64_t source_time_us, const FrontierTrail& trail)
 }
 
 Status Engine::SetClock(int64_t time_us) {
-  return impl_->Guarded([&] { impl_->views.SetClock(time_us - kMicros1970To2000); });
+  return impl_->Write([&] {
+    impl_->live->views.SetClock(time_us - kMicros1970To2000, impl_->rebuild ? &impl_->rebuild->views() : nullptr);
+  });
 }
 
-int64_t Engine::clock_us() const { return impl_->views.now() + kMicros1970To2000; }
+int64_t Engine::clock_us() const { return impl_->live->views.now() + kMicros1970To2000; }
 
 std::optional<int64_t> Engine::next_timer_us() const {
   const int64_t due = impl_->timers.next_due();
   return due == kNever ? std::nullopt : std::optional(due + kMicros1970To2000);
 }
 
-bool Engine::SetWallClock(int64_t time_us) { return impl_->recorder.SetWallClock(time_us); }
+bool Engine::SetWallClock(int64_t time_us) {
+  impl_->options.feed.now_us = time_us;
+  return impl_->live->recorder.SetWallClock(time_us);
+}
 
-bool Engine::keeps_history() const { return impl_->recorder.keeps_history(); }
+bool Engine::keeps_history() const {
+  return impl_->live->recorder.keeps_history() || (impl_->rebuild && !impl_->options.feed.history_us.empty());
+}
 
 FeedExchange& Engine::feed_exchange() const { return impl_->exchange; }
 
@@ -226,38 +267,52 @@ Status Engine::Scrub(bool wait) {
 
 Status Engine::BeginLoad(const SourceSnapshot& snapshot, bool resume) {
   if (!resume) impl_->state.skips.NoteLoadBegun();
-  return impl_->Guarded([&] { impl_->tables.BeginLoad(snapshot, resume); });
+  return impl_->Write([&] { impl_->live->tables.BeginLoad(snapshot, resume); });
 }
 
 Status Engine::FinishLoad() {
   impl_->state.skips.NoteLoadFinished();
-  return impl_->Guarded([&] { impl_->tables.FinishLoad(); });
+  impl_->state.change.awaits_load = false;
+  return impl_->Guarded([&] { impl_->live->tables.FinishLoad(); });
 }
 
 void Engine::SetLoadBookmark(std::string bookmark) {
-  SourceLedger& ledger = impl_->tables.ledger();
+  SourceLedger& ledger = impl_->live->tables.ledger();
   ledger.load.value().bookmark = std::move(bookmark);
   ledger.dirty = true;
 }
 
 std::optional<std::string> Engine::load_bookmark() const {
-  const std::optional<SourceLedger::Load>& load = impl_->tables.ledger().load;
-  return load && !load->bookmark.empty() ? std::optional(load->bookmark) : std::nullopt;
+  const std::optional<SourceLedger::Load>& load = impl_->live->tables.ledger().load;
+  return load && !load->bookmark.empty() && !impl_->rebuild ? std::optional(load->bookmark) : std::nullopt;
 }
 
-uint64_t Engine::keys_recomputed() const { return impl_->views.workshop().keys_recomputed; }
+uint64_t Engine::keys_recomputed() const { return impl_->live->views.workshop().keys_recomputed; }
 
 Result<ViewReader> Engine::Read() const {
-  return Catch([&] { return ViewReader(impl_->store->Snapshot().OrThrow(), impl_->catalog); });
+  return Catch([&] {
+    const Impl::Edition* edition = impl_->settled;
+    std::unique_ptr<StoreReader> snapshot = impl_->store->Snapshot().OrThrow();
+    // Around a swap, only the snapshot itself knows which side it is on.
+    if (edition == nullptr || edition != impl_->settled)
+      edition = &impl_->EditionOf(StoredCatalog::Read(*snapshot).value().version);
+    return ViewReader(std::move(snapshot), edition->catalog);
+  });
 }
 
 std::shared_ptr<const StoreStatus> Engine::status() const {
-  const std::lock_guard lock(impl_->status_mutex);
+  const std::lock_guard lock(impl_->mutex);
   return impl_->status;
 }
 
 uint64_t Engine::SizeOnDisk() const { return impl_->store->SizeOnDisk(); }
 
-const Schema& Engine::schema() const { return impl_->schema; }
+int64_t Engine::schema_version() const { return impl_->served.load()->catalog->version; }
+
+const Schema& Engine::schema() const { return impl_->served.load()->schema; }
+
+const Schema& Engine::SchemaOf(const ViewReader& reader) const {
+  return impl_->EditionOf(reader.schema_version()).schema;
+}
 
 }  // namespace viewkeeper

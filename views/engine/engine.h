@@ -24,18 +24,22 @@ struct EngineOptions {
   bool assume_complete = false;
   int64_t clock_us = 0;  // From 1970: what a new store's view clock starts at.
   FeedOptions feed;
+  bool forgets_columns = false;  // A new schema drops the stored columns and tables that it does not read.
+  bool will_load = false;        // BeginLoad() follows, so a new schema may need what was never stored.
 };
 
-// Keeps a schema's views in a store. It has no threads and no clock. One thread writes; Read(), status() and
+// Keeps a schema's views in a store. It has no threads and no clock. One thread writes; Read(), status(), schema() and
 // SizeOnDisk() may be called from any. After a failed write every later one fails too, and reads go on.
 class Engine {
  public:
-  // Refuses, with the reason, a store that was made for another schema or by a newer format.
-  static Result<std::unique_ptr<Engine>> Open(Schema schema, std::unique_ptr<Store> store,
+  // A store that was made for another schema goes on under that, and changes to this one as by ChangeSchema().
+  // Refuses, with the reason, a newer format and a change that takes a bootstrap.
+  static Result<std::unique_ptr<Engine>> Open(const Schema& schema, std::unique_ptr<Store> store,
                                               const EngineOptions& options);
   ~Engine();  // Abandons what is not committed. Requires: no ViewReader from Read() is alive.
 
   // Adds changes to the open transaction, in any order across partitions. The batch may be reused afterwards.
+  // It may be for the tables of any schema that this engine has served.
   Result<ApplyCounts> Apply(const ChangeBatch& batch);
 
   // Whether the open transaction has grown to the size at which committing is cheaper than going on.
@@ -78,6 +82,22 @@ class Engine {
   // changed.
   Status Commit();
 
+  // Begins to build the schema's version beside the one served, in place of any other that is being built. The first
+  // Commit() after RebuildSome() has finished it swaps the two. A refusal changes nothing.
+  Status ChangeSchema(const Schema& schema);
+  // Records StoreStatus::schema_refusal with the next commit.
+  void NoteRefusal(Error why);
+  // Whether RebuildSome() has work: building, applying new rules of retention, or freeing an old version's space.
+  bool AwaitsRebuilding() const;
+  // Does a few milliseconds of that, in the open transaction.
+  Status RebuildSome();
+  // Whether another call can get any further before a commit.
+  bool CanRebuildMore() const;
+  // Whether the served version cannot take changes, so that the next write would first build and commit the new one.
+  bool MustRebuildFirst() const;
+  // The one being built, or else the one served.
+  const Schema& next_schema() const;
+
   // Whether rows that retention has dropped may still lie in the store's files.
   bool AwaitsScrubbing() const;
   // Commits, and has the store erase them. Unless told to wait it may only begin: call it again while IsScrubbing().
@@ -100,7 +120,10 @@ class Engine {
   Result<ViewReader> Read() const;
   std::shared_ptr<const StoreStatus> status() const;
   uint64_t SizeOnDisk() const;
+  int64_t schema_version() const;  // As in status(), but takes no lock.
+  // Both are valid as long as the engine.
   const Schema& schema() const;
+  const Schema& SchemaOf(const ViewReader& reader) const;
 
  private:
   class Impl;

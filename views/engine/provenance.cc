@@ -52,6 +52,16 @@ std::vector<Value> ParseKey(const ViewInfo& view, const std::vector<std::optiona
   return key;
 }
 
+Schema ServedSchema(StoreReader& store) {
+  std::optional<Schema> schema = CompileStoredText(store);
+  if (schema) schema = StoredCatalog::Read(store).value().Place(*schema);
+  if (!schema) {
+    Throw(MakeError(sqlstate::kWrongState, "the data folder was written by a release that plans its views otherwise")
+              .WithHint("start `viewkeeper run` or `replay` on it, which rebuilds them"));
+  }
+  return std::move(*schema);
+}
+
 std::string RowJson(const RelationPlan& table, std::string_view row, const Conventions& conventions) {
   std::vector<Value> values;
   DecodeRow(row, values);
@@ -110,9 +120,7 @@ Result<Provenance> TraceKey(std::unique_ptr<StoreReader> store, const std::strin
     if (!read.ok() && IsStorageFault(read.error())) Throw(read.error());
     if (!read.ok()) provenance.error = read.error();
 
-    const SchemaText text = ReadSchemaText(bytes);
-    const Schema schema = Schema::Compile(text.files, text.options).OrThrow();
-    StoredCatalog::Read(bytes).value().RequireSameAs(StoredCatalog::Of(schema.plan()));
+    const Schema schema = ServedSchema(bytes);
     FrozenStore frozen(bytes);
     Database database(schema.plan(), frozen, MemoryBudget());
     const SourceLedger ledger = SourceLedger::Read(bytes, schema.tables().size());

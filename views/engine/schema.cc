@@ -2,6 +2,7 @@
 
 #include "views/plan/explain.h"
 #include "views/plan/planner.h"
+#include "views/plan/units.h"
 
 namespace viewkeeper {
 
@@ -16,6 +17,12 @@ Result<Schema> Schema::Compile(const std::vector<SchemaFile>& files, const Schem
 const Catalog& Schema::catalog() const { return plan_->catalog; }
 
 std::span<const TableLayout> Schema::tables() const { return plan_->tables; }
+
+Schema Schema::Renumbered(const std::vector<Unit>& units, const std::vector<uint32_t>& table_ids) const {
+  auto plan = std::make_shared<Plan>(*plan_);
+  Renumber(*plan, units, table_ids);
+  return {std::move(plan), text_};
+}
 
 std::string Schema::Explain() const { return viewkeeper::Explain(*plan_); }
 

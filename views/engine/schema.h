@@ -13,6 +13,7 @@
 namespace viewkeeper {
 
 struct Plan;
+struct Unit;
 
 struct SchemaOptions {
   Conventions conventions;
@@ -36,6 +37,9 @@ class Schema {
   std::span<const TableLayout> tables() const;
   const Plan& plan() const { return *plan_; }
   const SchemaText& text() const { return *text_; }
+
+  // The same schema, stored in other spaces. See Renumber().
+  Schema Renumbered(const std::vector<Unit>& units, const std::vector<uint32_t>& table_ids) const;
 
   // What `check` prints: each view's key, indexes, plan and worst fan-out, and each table's layout.
   std::string Explain() const;

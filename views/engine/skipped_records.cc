@@ -6,7 +6,7 @@
 
 #include "views/base/big_endian.h"
 #include "views/maintain/meta.h"
-#include "views/plan/explain.h"
+#include "views/plan/fingerprint.h"
 #include "views/plan/plan.h"
 
 namespace viewkeeper {

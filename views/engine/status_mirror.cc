@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "views/plan/plan.h"
+#include "views/engine/stored_catalog.h"
 #include "views/value/datetime.h"
 
 namespace viewkeeper {
@@ -49,11 +49,12 @@ void AddStatusTables(std::vector<MirrorTable>& tables) {
 
 }  // namespace
 
-std::vector<MirrorTable> MirrorTablesOf(const Plan& plan) {
+std::vector<MirrorTable> MirrorTablesOf(const StoredCatalog& catalog) {
   std::vector<MirrorTable> tables;
-  for (const ViewPlan& planned : plan.views) {
-    const View& view = plan.ViewOf(planned);
-    MirrorTable& table = tables.emplace_back(MirrorTable{view.name, view.columns, planned.key, planned.key_not_null});
+  for (size_t i = 0; i < catalog.views.size(); ++i) {
+    const ViewInfo& view = catalog.views[i];
+    MirrorTable& table =
+        tables.emplace_back(MirrorTable{view.name, view.columns, view.key, catalog.places[i].key_not_null});
     for (const ViewIndex& index : view.indexes) {
       table.indexes.emplace_back();
       for (const auto& [column, order] : index.columns) table.indexes.back().emplace_back(column, order);
@@ -69,9 +70,12 @@ void MirrorStatus(const StoreStatus* before, const StoreStatus& after, ViewMirro
     mirror.Replace(after.views.size() + table, old_row, new_row).OrThrow();
   };
   write(0, before != nullptr ? StatusRow(*before) : Row(), StatusRow(after));
-  for (size_t i = 0; i < after.views.size(); ++i) {
-    write(1, before != nullptr ? ViewRow(before->views[i]) : Row(), ViewRow(after.views[i]));
+  const bool has_same_views = before != nullptr && before->schema_version == after.schema_version;
+  if (before != nullptr && !has_same_views) {
+    for (const ViewStatus& view : before->views) write(1, ViewRow(view), Row());
   }
+  for (size_t i = 0; i < after.views.size(); ++i)
+    write(1, has_same_views ? ViewRow(before->views[i]) : Row(), ViewRow(after.views[i]));
 }
 
 }  // namespace viewkeeper

@@ -8,10 +8,10 @@
 // The status as tables beside the mirrored views, for outside readers who cannot ask the service.
 namespace viewkeeper {
 
-struct Plan;
+struct StoredCatalog;
 
 // A table for each view, and then those of the status.
-std::vector<MirrorTable> MirrorTablesOf(const Plan& plan);
+std::vector<MirrorTable> MirrorTablesOf(const StoredCatalog& catalog);
 
 // Writes what differs. `before` is null for a store that has never committed. Throws the store's faults.
 void MirrorStatus(const StoreStatus* before, const StoreStatus& after, ViewMirror& mirror);

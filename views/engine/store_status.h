@@ -25,6 +25,14 @@ struct FrontierTrail {
   int64_t apply_us = 0;
 };
 
+// A new version of some views, which is being built while the old is served.
+struct RebuildStatus {
+  std::vector<std::string> views;
+  int64_t rows_copied = 0;
+  uint32_t passes_done = 0;  // Over the tables that it copies.
+  uint32_t passes = 0;
+};
+
 // A store as of one commit.
 struct StoreStatus {
   std::vector<PartitionProgress> partitions;
@@ -39,6 +47,9 @@ struct StoreStatus {
   int64_t changes_waiting = 0;  // For a large value that an earlier change, not yet read, carries.
   int64_t records_skipped = 0;  // In the store's life.
   bool is_restored = false;     // It came from a backup, and has not reached the end of the topics since.
+  int64_t schema_version = 0;   // From 1. Rises each time that a new schema takes over.
+  std::optional<RebuildStatus> rebuild;
+  std::optional<Error> schema_refusal;  // Why the latest schema files are not the ones in use.
 
   // The frontier, but no later than when it was read: a source whose clock is ahead proves nothing about the future.
   int64_t proven_to_us() const {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "views/maintain/meta.h"
-#include "views/plan/explain.h"
 #include "views/value/collation.h"
 #include "views/value/collation_version.h"
 
@@ -23,13 +22,17 @@ void Fields(auto& archive, IndexColumn& it) { archive(it.column, it.order.descen
 void Fields(auto& archive, ViewIndex& index) { archive(index.name, index.columns); }
 void Fields(auto& archive, ViewInfo& view) { archive(view.name, view.columns, view.key, view.indexes); }
 void Fields(auto& archive, StoredCatalog::ViewPlace& it) {
-  archive(it.rows, it.errors, it.indexes, it.upstream, it.fingerprint);
+  archive(it.rows, it.errors, it.indexes, it.upstream, it.key_not_null);
 }
 void Fields(auto& archive, RelationPlan& it) {
-  archive(it.name, it.columns, it.is_table, it.key, it.group, it.space, it.member, it.locator);
+  archive(it.name, it.columns, it.is_table, it.key, it.group, it.space, it.member, it.locator, it.id);
 }
+void Fields(auto& archive, TableLayout& it) {
+  archive(it.schema, it.name, it.partitions, it.columns, it.key, it.group);
+}
+void Fields(auto& archive, Unit& it) { archive(it.fingerprint, it.spaces, it.stage_ids); }
 void Fields(auto& archive, StoredCatalog& it) {
-  archive(it.conventions, it.views, it.places, it.tables, it.tables_fingerprint);
+  archive(it.version, it.conventions, it.views, it.places, it.tables, it.layouts, it.units);
 }
 
 void Fields(auto& archive, SchemaFile& file) { archive(file.path, file.text); }
@@ -37,7 +40,7 @@ void Fields(auto& archive, SchemaText& it) {
   archive(it.files, it.options.conventions, it.options.keep_columns, it.options.retain);
 }
 
-void Fields(auto& archive, Error& error) { archive(error.sqlstate, error.message, error.hint); }
+void Fields(auto& archive, Error& error) { archive(error.sqlstate, error.message, error.hint, error.place); }
 void Fields(auto& archive, ViewCounts& counts) { archive(counts.rows, counts.key_errors, counts.unplaced_errors); }
 void Fields(auto& archive, PartitionProgress& it) {
   archive(it.topic, it.partition, it.next_offset, it.last_record_hash, it.source_time_us, it.connector,
@@ -46,31 +49,16 @@ void Fields(auto& archive, PartitionProgress& it) {
 void Fields(auto& archive, FrontierTrail& it) { archive(it.read_us, it.connector_us, it.kafka_us, it.apply_us); }
 void Fields(auto& archive, StoredStatus& it) {
   archive(it.partitions, it.counts, it.frontier_us, it.trail, it.clock, it.has_caught_up, it.has_heartbeats,
-          it.incomplete, it.changes_waiting, it.purges, it.purges_scrubbed, it.skips, it.is_restored);
+          it.incomplete, it.changes_waiting, it.purges, it.purges_scrubbed, it.skips, it.is_restored, it.change);
 }
-
-namespace {
-
-[[noreturn]] void Refuse(const std::string& difference) {
-  Throw(MakeError(sqlstate::kWrongState, "the data folder was made for another schema: {}", difference)
-            .WithHint("use the schema files and settings that it was made with, or give --data a new folder"));
-}
-
-std::optional<size_t> FindByName(const StoredCatalog& catalog, const std::string& name) {
-  const auto found = std::ranges::find(catalog.views, name, &ViewInfo::name);
-  return found == catalog.views.end() ? std::nullopt : std::optional<size_t>(found - catalog.views.begin());
-}
-
-}  // namespace
 
 StoredCatalog StoredCatalog::Of(const Plan& plan) {
-  StoredCatalog catalog{.conventions = plan.catalog.conventions, .tables_fingerprint = FingerprintTables(plan)};
+  StoredCatalog catalog{.conventions = plan.catalog.conventions, .layouts = plan.tables, .units = UnitsOf(plan).all};
   catalog.tables.assign(plan.relations.begin(), plan.relations.begin() + static_cast<ptrdiff_t>(plan.tables.size()));
-  for (uint32_t id = 0; id < plan.views.size(); ++id) {
-    const ViewPlan& planned = plan.views[id];
+  for (const ViewPlan& planned : plan.views) {
     const View& view = plan.ViewOf(planned);
     catalog.views.push_back({view.name, view.columns, planned.key, view.indexes});
-    catalog.places.push_back({planned.rows, planned.errors, planned.indexes, planned.upstream, Fingerprint(plan, id)});
+    catalog.places.push_back({planned.rows, planned.errors, planned.indexes, planned.upstream, planned.key_not_null});
   }
   return catalog;
 }
@@ -93,32 +81,24 @@ void StoredCatalog::Write(Store& store) const {
   WriteMeta(store, Meta::kFormat, kStoreFormat);
 }
 
-void StoredCatalog::RequireSameAs(const StoredCatalog& wanted, bool has_other_settings) const {
-  if (conventions.time_zone_name() != wanted.conventions.time_zone_name())
-    Refuse("its time zone is " + conventions.time_zone_name());
-  if (conventions.locale() != wanted.conventions.locale())
-    Refuse("its locale is " + (conventions.locale().empty() ? "C.UTF-8" : conventions.locale()));
-  for (const ViewInfo& view : views) {
-    if (!FindByName(wanted, view.name)) Refuse(fmt::format("it has the view {}, which the schema lacks", view.name));
-  }
-  for (const ViewInfo& view : wanted.views) {
-    if (!FindByName(*this, view.name)) Refuse(fmt::format("it lacks the view {}", view.name));
-  }
-  if (has_other_settings && tables_fingerprint != wanted.tables_fingerprint)
-    Refuse("its keep-columns or retain differ");
-  // A change to one view may renumber the others, so the columns, which name the likely one, are looked at first.
-  for (const ViewInfo& view : wanted.views) {
-    if (Pack(view.columns) != Pack(views[*FindByName(*this, view.name)].columns))
-      Refuse(fmt::format("its view {} has other columns", view.name));
-  }
-  for (size_t i = 0; i < views.size(); ++i) {
-    if (places[i].fingerprint != wanted.places[i].fingerprint)
-      Refuse(fmt::format("its view {} has another query, key or index", views[i].name));
-  }
-  if (tables_fingerprint != wanted.tables_fingerprint) Refuse("its tables have other columns, keys or retention");
+StoredCatalog StoredCatalog::ReadNext(StoreReader& store) {
+  std::optional<StoredCatalog> catalog = ReadMeta<StoredCatalog>(store, Meta::kNextCatalog);
+  if (!catalog) Throw(sqlstate::kCorruption, "the store has lost the catalog of its rebuild");
+  return std::move(*catalog);
 }
 
-void PinCollations(Store& store, const Plan& plan) {
+void StoredCatalog::WriteAsNext(Store& store) const { WriteMeta(store, Meta::kNextCatalog, *this); }
+
+std::optional<Schema> StoredCatalog::Place(const Schema& schema) const {
+  const auto are_alike = [](const Unit& one, const Unit& other) { return one.Covers(other) && other.Covers(one); };
+  if (!std::ranges::equal(units, UnitsOf(schema.plan()).all, are_alike)) return std::nullopt;
+  std::vector<uint32_t> table_ids;
+  table_ids.reserve(tables.size());
+  for (const RelationPlan& table : tables) table_ids.push_back(table.id);
+  return schema.Renumbered(units, table_ids);
+}
+
+void PinCollations(Store& store, const Plan& plan, bool forgets_unused) {
   std::map<std::string, std::string> versions;
   const auto note = [&](const Type& type) {
     if (IsIcuCollation(CollationOf(type)))
@@ -137,16 +117,17 @@ void PinCollations(Store& store, const Plan& plan) {
       for (const ExprPtr& argument : call.aggregate.args) note(argument->type);
     }
   }
-  if (versions.empty()) return;
-  const auto stored = ReadMeta<decltype(versions)>(store.writer_view(), Meta::kCollations);
-  if (!stored) return WriteMeta(store, Meta::kCollations, versions);
-  for (const auto& [collation, version] : *stored) {
-    if (versions[collation] == version) continue;
+  const auto stored =
+      ReadMeta<decltype(versions)>(store.writer_view(), Meta::kCollations).value_or(decltype(versions)());
+  for (const auto& [collation, version] : stored) {
+    if (!forgets_unused) versions.emplace(collation, version);
+    if (!versions.contains(collation) || versions[collation] == version) continue;
     Throw(MakeError(sqlstate::kWrongState,
                     "the data folder is sorted by version {} of the collation {}, and this machine's ICU has {}",
                     version, collation, versions[collation])
               .WithHint("run with the ICU that made it, or give --data a new folder"));
   }
+  if (versions != stored) WriteMeta(store, Meta::kCollations, versions);
 }
 
 void WriteSchemaText(Store& store, const SchemaText& text) { WriteMeta(store, Meta::kSchemaText, text); }
@@ -155,6 +136,14 @@ SchemaText ReadSchemaText(StoreReader& store) {
   std::optional<SchemaText> text = ReadMeta<SchemaText>(store, Meta::kSchemaText);
   if (!text) Throw(sqlstate::kCorruption, "the store has lost its schema files");
   return std::move(*text);
+}
+
+std::string PackedText(const SchemaText& text) { return Pack(text); }
+
+std::optional<Schema> CompileStoredText(StoreReader& store) {
+  const SchemaText text = ReadSchemaText(store);
+  Result<Schema> schema = Schema::Compile(text.files, text.options);
+  return schema.ok() ? std::optional(std::move(*schema)) : std::nullopt;
 }
 
 StoredStatus StoredStatus::Read(StoreReader& store) {
@@ -175,6 +164,9 @@ StoreStatus StoredStatus::Describe(const StoredCatalog& catalog) const {
                      .changes_waiting = changes_waiting,
                      .records_skipped = skips.count,
                      .is_restored = is_restored};
+  status.schema_version = catalog.version;
+  if (change.build) status.rebuild = change.build->status;
+  status.schema_refusal = change.refusal;
   for (size_t i = 0; i < catalog.views.size(); ++i) {
     int64_t errors = counts.at(i).key_errors + counts.at(i).unplaced_errors;
     for (const uint32_t upstream : catalog.places[i].upstream) errors += counts.at(upstream).unplaced_errors;

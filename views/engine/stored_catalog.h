@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "views/engine/change_state.h"
 #include "views/engine/schema.h"
 #include "views/engine/skipped_records.h"
 #include "views/engine/view_reader.h"
 #include "views/maintain/view_format.h"
-#include "views/plan/plan.h"
+#include "views/plan/units.h"
 
 namespace viewkeeper {
 
@@ -22,31 +23,39 @@ struct StoredCatalog {
     SpaceId errors = 0;
     std::vector<SpaceId> indexes;
     std::vector<uint32_t> upstream;
-    std::string fingerprint;
+    bool key_not_null = false;
   };
 
+  int64_t version = 1;
   Conventions conventions;
   std::vector<ViewInfo> views;
   std::vector<ViewPlace> places;     // For each view.
   std::vector<RelationPlan> tables;  // So that a release which plans otherwise can still find their rows.
-  std::string tables_fingerprint;
+  std::vector<TableLayout> layouts;
+  std::vector<Unit> units;
 
   static StoredCatalog Of(const Plan& plan);
   // Absent for an empty store. Throws storage faults, and refuses a newer format.
   static std::optional<StoredCatalog> Read(StoreReader& store);
   void Write(Store& store) const;
+  // That of the version which is being built.
+  static StoredCatalog ReadNext(StoreReader& store);
+  void WriteAsNext(Store& store) const;
 
-  // Throws, with the first difference, unless a store with this catalog can go on under `wanted`.
-  // `has_other_settings` says that keep-columns or retain differ, which is then the likeliest cause.
-  void RequireSameAs(const StoredCatalog& wanted, bool has_other_settings = false) const;
+  // The schema with this catalog's numbers. Absent unless it stores just the same.
+  std::optional<Schema> Place(const Schema& schema) const;
 };
 
-// ICU's sort keys are part of stored keys. This notes their versions in a new store, and refuses others afterwards.
-void PinCollations(Store& store, const Plan& plan);
+// ICU's sort keys are part of stored keys. This notes their versions when they are first used, and refuses others
+// afterwards.
+void PinCollations(Store& store, const Plan& plan, bool forgets_unused);
 
 // The files that the store was made from, for tools that must plan as its writer does.
 void WriteSchemaText(Store& store, const SchemaText& text);
 SchemaText ReadSchemaText(StoreReader& store);
+std::string PackedText(const SchemaText& text);
+// Absent if this release refuses the files.
+std::optional<Schema> CompileStoredText(StoreReader& store);
 
 // What changes with each commit.
 struct StoredStatus {
@@ -63,6 +72,7 @@ struct StoredStatus {
   int64_t purges_scrubbed = 0;
   SkipLedger skips;
   bool is_restored = false;
+  ChangeState change;
 
   static StoredStatus Read(StoreReader& store);
   std::string Packed() const;

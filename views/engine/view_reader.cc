@@ -28,6 +28,8 @@ std::span<const ViewInfo> ViewReader::views() const { return catalog_->views; }
 
 const Conventions& ViewReader::conventions() const { return catalog_->conventions; }
 
+int64_t ViewReader::schema_version() const { return catalog_->version; }
+
 Result<size_t> ViewReader::FindView(std::string_view name) const {
   const auto found = std::ranges::find(catalog_->views, name, &ViewInfo::name);
   if (found != catalog_->views.end()) return static_cast<size_t>(found - catalog_->views.begin());

@@ -66,6 +66,7 @@ class ViewReader {
 
   std::span<const ViewInfo> views() const;
   const Conventions& conventions() const;
+  int64_t schema_version() const;  // Positions of views hold only within one.
   // An unknown name has sqlstate::kUndefinedTable, and a hint that lists the views.
   Result<size_t> FindView(std::string_view name) const;
 

@@ -12,6 +12,7 @@ namespace viewkeeper {
 enum class Meta : char {
   kFormat = 'f',
   kCatalog = 'c',
+  kNextCatalog = 'n',  // Of the version that is being built.
   kCollations = 'o',
   kSchemaText = 't',
   kSources = 'l',

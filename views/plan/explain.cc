@@ -58,12 +58,6 @@ std::string DescribeTable(const Plan& plan, const RelationPlan& table) {
   return text;
 }
 
-std::string DescribeStorage(const RelationPlan& relation) {
-  std::string text = fmt::format("{} {} {}", relation.space, relation.member, relation.locator);
-  for (const Field& column : relation.columns) AppendType(column.type, text);
-  return text;
-}
-
 }  // namespace
 
 std::string Explain(const Plan& plan) {
@@ -80,24 +74,6 @@ std::string Explain(const Plan& plan) {
     text += DescribeFanOut(FindFanOut(plan, id)) + "\n";
   }
   for (size_t i = 0; i < plan.tables.size(); ++i) text += DescribeTable(plan, plan.relations[i]);
-  return text;
-}
-
-std::string Fingerprint(const Plan& plan, uint32_t view) {
-  const ViewPlan& planned = plan.views[view];
-  std::string text = DescribeKeys(plan.ViewOf(planned), planned) + std::to_string(planned.rows);
-  for (const Field& column : plan.ViewOf(planned).columns) AppendSized(column.name, text);
-  for (const StagePlan& stage : plan.stages) {
-    if (stage.view == view)
-      text += DescribeStorage(plan.relations[stage.output]) + DescribeStage(plan, stage, Wording::kExact);
-  }
-  return text;
-}
-
-std::string FingerprintTables(const Plan& plan) {
-  std::string text;
-  for (size_t i = 0; i < plan.tables.size(); ++i)
-    text += DescribeTable(plan, plan.relations[i]) + DescribeStorage(plan.relations[i]);
   return text;
 }
 

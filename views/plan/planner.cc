@@ -8,6 +8,7 @@
 #include "views/plan/retention.h"
 #include "views/plan/stage_planner.h"
 #include "views/plan/unique_key.h"
+#include "views/plan/units.h"
 
 namespace viewkeeper {
 namespace {
@@ -34,11 +35,28 @@ class Planner {
     for (StagePlan& stage : plan_.stages) stage.id = next_id++;
   }
 
+  void RunAlone(uint32_t id) {
+    queries_.resize(catalog_.views.size());
+    NormalizeWithUpstream(id);
+    stored_ = LayOutTables(plan_, queries_, {});
+    Planned(id);
+  }
+
  private:
   struct Resolving {
     ViewPlan& view;
     ArrayJoins array_joins;
   };
+
+  void NormalizeWithUpstream(uint32_t id) {
+    if (!normalized_.insert(id).second) return;
+    queries_[id] = NormalizeUnordered(*catalog_.views[id].query);
+    ForEachQuery(queries_[id], [&](const Query& nested) {
+      for (const Source& source : nested.sources) {
+        if (source.kind == Source::Kind::kView) NormalizeWithUpstream(source.relation);
+      }
+    });
+  }
 
   // The view's position in the plan.
   uint32_t Planned(uint32_t id) {
@@ -133,6 +151,7 @@ class Planner {
   Plan& plan_;
   const Catalog& catalog_;
   std::vector<Query> queries_;
+  std::set<uint32_t> normalized_;
   StoredTables stored_;
   std::map<uint32_t, uint32_t> planned_;
 };
@@ -140,8 +159,6 @@ class Planner {
 }  // namespace
 
 SpaceId Plan::NewSpace() {
-  // Stores keep the keys from 0xff00 on for themselves.
-  constexpr SpaceId kSpacesMax = 0xff00;
   if (next_space == kSpacesMax) Throw(sqlstate::kLimitExceeded, "the views need over {} stored parts", kSpacesMax);
   return next_space++;
 }
@@ -150,6 +167,15 @@ Result<Plan> MakePlan(Catalog catalog, const std::vector<std::string>& keep_colu
   return Catch([&] {
     Plan plan{.catalog = std::move(catalog)};
     Planner(plan).Run(keep_columns);
+    return plan;
+  });
+}
+
+Result<Plan> PlanAlone(Catalog catalog, uint32_t view) {
+  return Catch([&] {
+    Plan plan{.catalog = std::move(catalog)};
+    plan.catalog.retention.clear();
+    Planner(plan).RunAlone(view);
     return plan;
   });
 }

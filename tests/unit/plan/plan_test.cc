@@ -4,6 +4,7 @@
 
 #include "views/plan/explain.h"
 #include "views/plan/fan_out.h"
+#include "views/plan/fingerprint.h"
 #include "views/plan/planner.h"
 #include "views/plan/stage_text.h"
 #include "views/sql/schema_loader.h"

@@ -46,6 +46,7 @@ struct PreparedTable {
   PreparedWrite update;
   PreparedWrite update_unindexed;
   std::vector<uint32_t> indexed;
+  Conventions conventions;
 
   PreparedWrite& Choose(RowView before, RowView after) {
     if (before.empty()) return insert;
@@ -60,9 +61,9 @@ class SqliteMirror final : public ViewMirror {
   SqliteMirror(SqliteConnection& connection, WriteLatch& latch) : connection_(connection), latch_(latch) {}
 
   Status Declare(const std::vector<MirrorTable>& tables, const Conventions& conventions) override {
-    conventions_ = conventions;
     return latch_.Run([&] {
-      tables_.clear();
+      const bool adds = std::ranges::all_of(tables, &MirrorTable::is_next);
+      if (!adds) tables_.clear();
       for (const MirrorSchema& schema : DesignMirror(tables)) {
         CreateIfAbsent(schema);
         tables_.push_back({schema.name,
@@ -70,7 +71,8 @@ class SqliteMirror final : public ViewMirror {
                            {connection_, schema.remove},
                            {connection_, schema.update},
                            {connection_, schema.update_unindexed},
-                           schema.indexed});
+                           schema.indexed,
+                           conventions});
       }
     });
   }
@@ -78,7 +80,7 @@ class SqliteMirror final : public ViewMirror {
   Status Replace(size_t table, RowView before, RowView after) override {
     return latch_.Run([&] {
       PreparedTable& target = tables_[table];
-      if (target.Choose(before, after).Run(before, after, conventions_) && connection_.rows_changed() != 1) {
+      if (target.Choose(before, after).Run(before, after, target.conventions) && connection_.rows_changed() != 1) {
         Throw(
             MakeError(sqlstate::kCorruption, "table {} in {} no longer matches its view", target.name,
                       connection_.path())
@@ -164,7 +166,6 @@ class SqliteMirror final : public ViewMirror {
 
   SqliteConnection& connection_;
   WriteLatch& latch_;
-  Conventions conventions_;
   std::vector<PreparedTable> tables_;
 };
 
