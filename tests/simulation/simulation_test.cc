@@ -4,8 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
+#include "tests/simulation/seeds.h"
 #include "tests/simulation/views.h"
 
 namespace viewkeeper::simulation {
@@ -15,27 +14,16 @@ constexpr int64_t kEvents = 500;
 constexpr uint64_t kSeeds = 500;
 constexpr uint64_t kSeedsForEachOnDisk = 50;
 
-std::optional<uint64_t> FromEnvironment(const char* name) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::optional(std::stoull(text)) : std::nullopt;
-}
-
-Counters RunSeeds(std::optional<StoreKind> store) {
+Counters Simulate(std::optional<StoreKind> store) {
   const std::array schemas = {Schema::Compile({{"simulation.sql", SchemaText(false)}}, {}).OrThrow(),
                               Schema::Compile({{"simulation.sql", SchemaText(true)}}, {}).OrThrow()};
-  const std::optional<uint64_t> only = FromEnvironment("VIEWKEEPER_SEED");
-  const uint64_t seeds = FromEnvironment("VIEWKEEPER_SEEDS").value_or(kSeeds) / (store ? kSeedsForEachOnDisk : 1);
-  Counters counters;
-  for (uint64_t seed = only.value_or(1); seed <= only.value_or(seeds); ++seed) {
-    const Status status =
-        Catch([&] { Simulation(schemas[seed % 2], store, seed, counters, only.has_value()).Run(kEvents); });
-    EXPECT_TRUE(status.ok()) << "VIEWKEEPER_SEED=" << seed << ": " << status.error().ToString();
-  }
-  return only ? Counters() : counters;
+  return RunSeeds(kSeeds, store ? kSeedsForEachOnDisk : 1, [&](uint64_t seed, Counters& counters, bool is_alone) {
+    Simulation(schemas[seed % 2], store, seed, counters, is_alone).Run(kEvents);
+  });
 }
 
 TEST(Simulation, InMemory) {
-  const Counters counters = RunSeeds(std::nullopt);
+  const Counters counters = Simulate(std::nullopt);
   if (counters.empty()) return;
   for (const auto& [name, count] : counters) {
     fmt::print("{:9} {}\n", count, name);
@@ -46,9 +34,9 @@ TEST(Simulation, InMemory) {
   EXPECT_EQ(counters.size(), kCases);
 }
 
-TEST(Simulation, OnRocksDb) { RunSeeds(StoreKind::kRocksDb); }
+TEST(Simulation, OnRocksDb) { Simulate(StoreKind::kRocksDb); }
 
-TEST(Simulation, OnSqlite) { RunSeeds(StoreKind::kSqlite); }
+TEST(Simulation, OnSqlite) { Simulate(StoreKind::kSqlite); }
 
 }  // namespace
 }  // namespace viewkeeper::simulation

@@ -122,15 +122,21 @@ void AddItemViews(const Tables& tables, std::map<std::string, Lines>& views) {
 
 }  // namespace
 
-std::string SchemaText(bool orders_own_items) {
+std::string TablesText(bool orders_own_items) {
   std::string text;
   for (size_t table = 0; table < kTableCount; ++table) {
-    text += fmt::format(
-        "CREATE TABLE {0} (id bigint PRIMARY KEY, {1} bigint, tag text, amount numeric(30, 2), note text);\n"
-        "CREATE MATERIALIZED VIEW all_{0} AS SELECT * FROM {0};\n",
-        kTableNames[table], kParentColumns[table]);
+    text +=
+        fmt::format("CREATE TABLE {} (id bigint PRIMARY KEY, {} bigint, tag text, amount numeric(30, 2), note text);\n",
+                    kTableNames[table], kParentColumns[table]);
   }
   if (orders_own_items) text += "ALTER TABLE items ADD FOREIGN KEY (order_id) REFERENCES orders ON DELETE CASCADE;\n";
+  return text;
+}
+
+std::string SchemaText(bool orders_own_items) {
+  std::string text = TablesText(orders_own_items);
+  for (const std::string_view table : kTableNames)
+    text += fmt::format("CREATE MATERIALIZED VIEW all_{0} AS SELECT * FROM {0};\n", table);
   return text.append(kViews);
 }
 

@@ -72,6 +72,7 @@ void Engine::Impl::Reopen(StoredCatalog stored, const Schema& wanted) {
   DeclareMirror();
   PinCollations(*store, live->plan, false);
   BeginChange(PlanChange(wanted, true));
+  if (is_replanned) editions.back().schema = rebuild->schema();
   // With nothing to build, the first commit can swap.
   const bool is_trivial = rebuild && std::ranges::count(rebuild->change().built, 1) == 0;
   if (is_trivial && !options.will_load) rebuild->Step();
@@ -220,6 +221,12 @@ Status Engine::NoteSkipped(const SkippedRecord& record) {
 }
 
 void Engine::NoteVerified(uint64_t doubt) { impl_->state.skips.verified.insert(doubt); }
+
+void Engine::NoteTransactions(std::string state) { impl_->state.transactions = std::move(state); }
+
+void Engine::Abandon(const Error& cause) {
+  if (impl_->failure.ok()) impl_->failure = cause;
+}
 
 void Engine::NoteHeartbeats() { impl_->state.has_heartbeats = true; }
 

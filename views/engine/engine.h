@@ -60,6 +60,11 @@ class Engine {
   // States that the view with this doubt has been found equal to the source. The next commit clears it.
   void NoteVerified(uint64_t doubt);
 
+  // Records StoreStatus::transactions with the next commit. The engine does not read it.
+  void NoteTransactions(std::string state);
+  // Gives up the open transaction: every later write fails with `cause`.
+  void Abandon(const Error& cause);
+
   // Records StoreStatus::has_heartbeats with the next commit.
   void NoteHeartbeats();
 

@@ -123,7 +123,7 @@ void Engine::Impl::BeginChange(std::optional<SchemaChange> change) {
   store->Flush().OrThrow();
   std::optional<Schema> placed = change ? Resume(*change) : std::nullopt;
   const bool resumes = placed.has_value();
-  if (!resumes) Abandon();
+  if (!resumes) AbandonRebuild();
   must_rebuild_first = change && (is_replanned || options.will_load || !change->ReadsEventsAlike());
   DeclareMirror();
   if (!change) return;
@@ -155,7 +155,7 @@ std::optional<Schema> Engine::Impl::Resume(const SchemaChange& change) {
   return next.Place(change.schema);
 }
 
-void Engine::Impl::Abandon() {
+void Engine::Impl::AbandonRebuild() {
   if (!state.change.build) return;
   const StoredCatalog next = StoredCatalog::ReadNext(store->writer_view());
   Discard(next, catalog(), state.change);

@@ -84,7 +84,7 @@ class Engine::Impl {
 
   // engine_change.cc
   std::optional<Schema> Resume(const SchemaChange& change);
-  void Abandon();
+  void AbandonRebuild();
   void RejudgeSome(WalkPlace& place);
   void Swap();
   void StartServing(const SchemaChange& change, const Schema& placed, StoredCatalog next);

@@ -50,6 +50,7 @@ struct StoreStatus {
   int64_t schema_version = 0;   // From 1. Rises each time that a new schema takes over.
   std::optional<RebuildStatus> rebuild;
   std::optional<Error> schema_refusal;  // Why the latest schema files are not the ones in use.
+  std::string transactions;             // From Engine::NoteTransactions().
 
   // The frontier, but no later than when it was read: a source whose clock is ahead proves nothing about the future.
   int64_t proven_to_us() const {

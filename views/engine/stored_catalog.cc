@@ -49,7 +49,8 @@ void Fields(auto& archive, PartitionProgress& it) {
 void Fields(auto& archive, FrontierTrail& it) { archive(it.read_us, it.connector_us, it.kafka_us, it.apply_us); }
 void Fields(auto& archive, StoredStatus& it) {
   archive(it.partitions, it.counts, it.frontier_us, it.trail, it.clock, it.has_caught_up, it.has_heartbeats,
-          it.incomplete, it.changes_waiting, it.purges, it.purges_scrubbed, it.skips, it.is_restored, it.change);
+          it.incomplete, it.changes_waiting, it.purges, it.purges_scrubbed, it.skips, it.is_restored, it.change,
+          it.transactions);
 }
 
 StoredCatalog StoredCatalog::Of(const Plan& plan) {
@@ -66,11 +67,7 @@ StoredCatalog StoredCatalog::Of(const Plan& plan) {
 std::optional<StoredCatalog> StoredCatalog::Read(StoreReader& store) {
   const std::optional<int64_t> format = ReadMeta<int64_t>(store, Meta::kFormat);
   if (!format) return std::nullopt;
-  if (*format != kStoreFormat) {
-    Throw(MakeError(sqlstate::kWrongState, "the data folder has format {}, and this release reads format {}", *format,
-                    kStoreFormat)
-              .WithHint("run the release that wrote it, or a newer one"));
-  }
+  RequireFormat(*format);
   std::optional<StoredCatalog> catalog = ReadMeta<StoredCatalog>(store, Meta::kCatalog);
   if (!catalog) Throw(sqlstate::kCorruption, "the store has lost its catalog");
   return catalog;
@@ -167,6 +164,7 @@ StoreStatus StoredStatus::Describe(const StoredCatalog& catalog) const {
   status.schema_version = catalog.version;
   if (change.build) status.rebuild = change.build->status;
   status.schema_refusal = change.refusal;
+  status.transactions = transactions;
   for (size_t i = 0; i < catalog.views.size(); ++i) {
     int64_t errors = counts.at(i).key_errors + counts.at(i).unplaced_errors;
     for (const uint32_t upstream : catalog.places[i].upstream) errors += counts.at(upstream).unplaced_errors;

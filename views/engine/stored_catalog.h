@@ -10,11 +10,9 @@
 #include "views/engine/view_reader.h"
 #include "views/maintain/view_format.h"
 #include "views/plan/units.h"
+#include "views/store/format_file.h"
 
 namespace viewkeeper {
-
-// Raised whenever stored bytes change their meaning.
-inline constexpr int64_t kStoreFormat = 1;
 
 // What a store says of itself: enough to read its views with no schema file, and to tell whether a plan fits it.
 struct StoredCatalog {
@@ -73,6 +71,7 @@ struct StoredStatus {
   SkipLedger skips;
   bool is_restored = false;
   ChangeState change;
+  std::string transactions;
 
   static StoredStatus Read(StoreReader& store);
   std::string Packed() const;

@@ -1,6 +1,7 @@
 #include "views/store/data_folder.h"
 
 #include "views/base/error.h"
+#include "views/store/format_file.h"
 
 namespace viewkeeper {
 namespace {
@@ -9,7 +10,9 @@ constexpr std::string_view kLockName = "LOCK";
 
 }  // namespace
 
-bool IsPassedOver(std::string_view name) { return name == kLockName || name == "lost+found" || name.starts_with('.'); }
+bool IsPassedOver(std::string_view name) {
+  return name == kLockName || name == kFormatFileName || name == "lost+found" || name.starts_with('.');
+}
 
 AdvisoryLock LockDataFolder(const std::string& folder) {
   AdvisoryLock lock(fmt::format("{}/{}", folder, kLockName), AdvisoryLock::Access::kCreate);

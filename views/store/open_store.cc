@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "views/store/data_folder.h"
+#include "views/store/format_file.h"
 #include "views/store/rocksdb/rocksdb_store.h"
 #include "views/store/sqlite/sqlite_store.h"
 
@@ -21,6 +22,7 @@ struct Contents {
 };
 
 Contents Inspect(const std::string& folder) {
+  CheckFormatFile(folder);
   Contents contents;
   std::error_code fault;
   for (fs::directory_iterator entry(folder, fault), end; !fault && entry != end; entry.increment(fault)) {
@@ -68,6 +70,7 @@ Result<std::unique_ptr<Store>> OpenStore(StoreKind kind, const std::string& fold
     CheckContents(kind, folder);  // Before the lock file is made, so that a stranger's folder is left as it was.
     AdvisoryLock lock = LockDataFolder(folder);
     CheckContents(kind, folder);  // Another process may have come and gone.
+    WriteFormatFile(folder);
     return kind == StoreKind::kRocksDb ? OpenRocksDbStore(folder, std::move(lock), budget)
                                        : OpenSqliteStore(folder, std::move(lock), budget);
   });

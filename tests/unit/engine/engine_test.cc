@@ -1,13 +1,16 @@
 #include <absl/strings/str_replace.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "tests/harness/replica.h"
-#include "views/engine/stored_catalog.h"
+#include "views/engine/schema_change.h"
 #include "views/maintain/meta.h"
 #include "views/value/datetime.h"
 
 namespace viewkeeper {
 namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
 
 const std::string kOrders = "CREATE TABLE orders (id int PRIMARY KEY, status text, unread text);\n";
 const std::string kItems = "CREATE TABLE items (id int PRIMARY KEY, order_id int REFERENCES orders, note text);\n";
@@ -25,11 +28,23 @@ std::string Edited(const std::string& old_text, const std::string& new_text) {
 class EngineTest : public testing::Test {
  protected:
   // The error, if any.
-  std::string Start(const std::string& schema, const SchemaOptions& options = {}) {
+  std::string Start(const std::string& schema, const SchemaOptions& options = {}, const EngineOptions& engine = {}) {
     const Status status = Catch([&] {
-      replica.Start(Schema::Compile({{"schema.sql", schema}}, options).OrThrow(), {});
+      replica.Start(Schema::Compile({{"schema.sql", schema}}, options).OrThrow(), engine);
     });
     return status.ok() ? "" : status.error().sqlstate + " " + status.error().message;
+  }
+
+  std::string Check(const std::string& schema, const SchemaOptions& options) {
+    return DescribeChange(*replica.store().Snapshot().OrThrow(),
+                          Schema::Compile({{"schema.sql", schema}}, options).OrThrow(), false);
+  }
+
+  void Rebuild() {
+    do {
+      replica.engine().RebuildSome().OrThrow();
+      replica.engine().Commit().OrThrow();
+    } while (replica.engine().AwaitsRebuilding());
   }
 
   static int64_t TimeOf(int64_t day) { return (20'000 + day) * kMicrosPerDay; }
@@ -91,27 +106,118 @@ TEST_F(EngineTest, GoesOnUnderASchemaThatMeansTheSame) {
   }
 }
 
-TEST_F(EngineTest, RefusesAnotherSchemaAndKeepsItsData) {
+// Each case gives a line of what `check --data` says, and a view with its rows once the change is done.
+TEST_F(EngineTest, FollowsAChangeThatNeedsOnlyWhatIsStored) {
+  const std::string tokyo = "CREATE MATERIALIZED VIEW at AS SELECT id, timestamptz '2027-01-01Z'::text FROM orders";
+  const std::tuple<std::string, SchemaOptions, std::string, std::string, Lines> cases[] = {
+      {kOrders + kItems + kOpen, {}, "view notes: dropped", "open", {"1|new"}},
+      {kOrders + kItems + kOpen, {}, "until --forget-columns: id, order_id, note", "open", {"1|new"}},
+      {Edited("VIEW notes", "VIEW remarks"), {}, "view remarks: new, built locally", "remarks", {"1|secret"}},
+      {kSchema, {}, "view open: kept", "notes", {"1|secret"}},
+      {Edited("'done'", "'new'"), {}, "view open: changed, rebuilt locally", "open", {}},
+      {kSchema + "CREATE INDEX ON notes (note)", {}, "view notes: unchanged, rebuilt locally", "notes", {"1|secret"}},
+      {Edited("REFERENCES orders", "NOT NULL"), {}, "table public.items: regrouped locally", "notes", {"1|secret"}},
+      {kSchema + tokyo,
+       {.conventions = Conventions::Make("Asia/Tokyo", "pt-BR").OrThrow()},
+       "view notes: changed",
+       "at",
+       {"1|2027-01-01 09:00:00+09"}},
+      {Edited("(id int PRIMARY KEY, status", "(id bigint PRIMARY KEY, status"), {}, "restart", "open", {"1|new"}},
+  };
   ASSERT_EQ(Start(kSchema), "");
   Send(1, 'c', "orders", order);
+  Send(1, 'c', "items", item);
+  for (const auto& [schema, options, line, view, rows] : cases) {
+    EXPECT_THAT(Check(schema, options), HasSubstr(line));
+    ASSERT_EQ(Start(schema, options), "") << schema;
+    Rebuild();
+    EXPECT_EQ(replica.Dump(view), rows) << schema;
+    EXPECT_THAT(Check(schema, options), HasSubstr("nothing needs to be rebuilt"));
+  }
+}
+
+TEST_F(EngineTest, RefusesAChangeThatNeedsABootstrapAndKeepsItsData) {
+  ASSERT_EQ(Start(kSchema), "");
+  Send(1, 'c', "orders", order);
+  const std::string more = "CREATE TABLE more (id int PRIMARY KEY); CREATE MATERIALIZED VIEW m AS SELECT id FROM more";
   const std::tuple<std::string, SchemaOptions, std::string> cases[] = {
-      {kOrders + kItems + kOpen, {}, "it has the view notes, which the schema lacks"},
-      {kSchema + "CREATE MATERIALIZED VIEW more AS SELECT id FROM orders", {}, "it lacks the view more"},
-      {Edited("status text", "status varchar(9)"), {}, "its view open has other columns"},
-      {Edited("'done'", "'paid'"), {}, "its view open has another query, key or index"},
-      {Edited(" JOIN", " LEFT JOIN"), {}, "its view notes has another query, key or index"},
-      {kSchema + "CREATE INDEX ON open (status)", {}, "its view open has another query, key or index"},
-      {kSchema, {.conventions = Conventions::Make("Asia/Tokyo", "").OrThrow()}, "its time zone is UTC"},
-      {kSchema, {.keep_columns = {"orders.unread"}}, "its keep-columns or retain differ"},
-      {kSchema, {.retain = {"orders=status <> 'done'"}}, "its keep-columns or retain differ"},
+      {Edited("o.status FROM", "o.unread FROM"), {}, "the column public.orders.unread was never stored"},
+      {kSchema, {.keep_columns = {"orders.unread"}}, "the column public.orders.unread was never stored"},
+      {kSchema + more, {}, "the table public.more was never stored"},
+      {Edited("status text", "status varchar(9)"), {}, "the column public.orders.status was stored as text"},
+      {Edited("PRIMARY KEY, order_id int", ", order_id int PRIMARY KEY"), {}, "public.items was stored under another"},
   };
-  for (const auto& [schema, options, difference] : cases) {
-    const std::string error = Start(schema, options);
-    EXPECT_TRUE(error.starts_with("55000 the data folder was made for another schema: " + difference))
-        << error << "\nexpected " << difference;
+  for (const auto& [schema, options, lack] : cases) {
+    EXPECT_THAT(Check(schema, options), HasSubstr("needs bootstrap: " + lack));
+    EXPECT_THAT(Start(schema, options), HasSubstr("55000 the new schema needs a bootstrap: " + lack));
   }
   ASSERT_EQ(Start(kSchema), "");
   EXPECT_EQ(replica.Dump("open"), Lines{"1|new"});
+}
+
+TEST_F(EngineTest, AColumnThatWasNeverStoredIsUnknownUntilItIsLoaded) {
+  ASSERT_EQ(Start(kSchema), "");
+  Send(1, 'c', "orders", order);
+  Send(1, 'c', "items", item);
+  const std::string schema = "CREATE TABLE a (id int PRIMARY KEY); CREATE MATERIALIZED VIEW b AS SELECT id FROM a;" +
+                             Edited("o.status FROM", "o.unread IS NULL FROM");
+  ASSERT_EQ(Start(schema, {}, {.assume_complete = true, .will_load = true}), "");
+  replica.engine().BeginLoad({.time_us = TimeOf(2), .xmax = 2}, false).OrThrow();
+  ASSERT_EQ(Start(schema, {}, {.assume_complete = true}), "");
+  EXPECT_THAT(replica.Dump("open"), ElementsAre(HasSubstr("the column was never stored")));
+  EXPECT_EQ(replica.Dump("notes"), Lines{"1|secret"});
+  EXPECT_TRUE(replica.engine().status()->incomplete);
+
+  replica.engine().BeginLoad({.time_us = TimeOf(3), .xmax = 3}, false).OrThrow();
+  replica.Add({.op = 'r', .table = "a", .after = R"({"id":7})"}, 0, kNoOffset);
+  replica.Add({.op = 'r', .table = "orders", .after = R"({"id":1,"status":"new","unread":"x"})"}, 0, kNoOffset);
+  replica.Add({.op = 'r', .table = "items", .after = item}, 0, kNoOffset);
+  replica.Apply();
+  replica.engine().FinishLoad().OrThrow();
+  Rebuild();
+  EXPECT_EQ(replica.Dump("open"), Lines{"1|f"});
+  EXPECT_EQ(replica.Dump("b"), Lines{"7"});
+  EXPECT_EQ(replica.Dump("notes"), Lines{"1|secret"});
+  EXPECT_FALSE(replica.engine().status()->incomplete);
+}
+
+TEST_F(EngineTest, RetentionMayLoosenUntilItHasDroppedRowsAndTightenAlways) {
+  ASSERT_EQ(Start(kSchema), "");
+  Send(1, 'c', "orders", order);
+  Send(1, 'c', "items", item);
+  Send(1, 'c', "orders", R"({"id":2,"status":"paid"})");
+  const auto retain = [&](std::vector<std::string> rules) {
+    const std::string error = Start(kSchema, {.retain = std::move(rules)});
+    if (error.empty()) Rebuild();
+    return error;
+  };
+  ASSERT_EQ(retain({"orders=status <> 'new'"}), "");
+  EXPECT_EQ(replica.Dump("open"), Lines{"2|paid"});
+  ASSERT_EQ(retain({}), "");
+  EXPECT_EQ(replica.Dump("notes"), Lines{"1|secret"});
+
+  ASSERT_EQ(retain({"orders=status <> 'new'"}), "");
+  replica.engine().Settle().OrThrow();
+  replica.engine().Commit().OrThrow();
+  EXPECT_FALSE(StoreHolds("secret"));
+  EXPECT_THAT(retain({}), HasSubstr("retention has dropped rows of public.items"));
+  EXPECT_THAT(retain({"orders=status <> 'paid'"}), HasSubstr("retention has dropped rows"));
+  ASSERT_EQ(retain({"orders=id <> 2 AND status <> 'new'"}), "");
+  EXPECT_EQ(replica.Dump("open"), Lines());
+}
+
+TEST_F(EngineTest, ForgettingAColumnErasesItAndReleasesChangesThatWaitForIt) {
+  ASSERT_EQ(Start(kSchema), "");
+  Send(1, 'c', "orders", order);
+  Send(1, 'c', "items", item);
+  Send(2, 'u', "items", fmt::format(R"({{"id":2,"order_id":1,"note":{}}})", kPlaceholderJson));
+  ASSERT_EQ(replica.engine().status()->changes_waiting, 1);
+  ASSERT_EQ(Start(Edited(", i.note", ""), {}, {.forgets_columns = true}), "");
+  Rebuild();
+  EXPECT_EQ(replica.Dump("notes"), (Lines{"1", "2"}));
+  EXPECT_EQ(replica.engine().status()->changes_waiting, 0);
+  EXPECT_FALSE(StoreHolds("secret"));
+  EXPECT_THAT(Start(kSchema), HasSubstr("public.items.note was never stored"));
 }
 
 TEST_F(EngineTest, RefusesKeysSortedByAnotherIcu) {

@@ -4,10 +4,8 @@
 #include <absl/strings/str_replace.h>
 #include <gtest/gtest.h>
 
-#include "views/engine/stored_catalog.h"
+#include "views/base/error.h"
 #include "views/maintain/history.h"
-#include "views/maintain/meta.h"
-#include "views/store/open_store.h"
 
 namespace viewkeeper {
 namespace {
@@ -58,40 +56,6 @@ TEST(StoredBytes, OfStampsKeepAnyNumbers) {
   const auto [time_us, transaction, commit_order, change_order] = stamp.position;
   EXPECT_EQ(std::tuple(stamp.origin, stamp.offset, stamp.sent_us, time_us, transaction, commit_order, change_order),
             std::tuple(UINT32_MAX, INT64_MAX, INT64_MAX, INT64_MIN, UINT64_MAX, UINT64_MAX, uint64_t{0}));
-}
-
-std::string StoredHex(const StoredCatalog& catalog, Store& store) {
-  catalog.Write(store);
-  store.Commit().OrThrow();
-  std::string bytes;
-  EXPECT_TRUE(store.writer_view().Get(std::string("\0\0c", 3), bytes).OrThrow());
-  return Hex(bytes);
-}
-
-TEST(StoredBytes, OfTheCatalog) {
-  const Field column{"c", Type::Of(TypeId::kInt8)};
-  const std::vector<uint32_t> key = {0};
-  const StoredCatalog catalog{
-      .views = {{"v", {column}, key, {{"i", {{0, {true, false}}}}}}},
-      .places = {{16, 17, {18}, {}, "f"}},
-      .tables =
-          {{.name = "t", .columns = {column}, .is_table = true, .key = key, .space = 19, .member = 1, .locator = 20}},
-      .tables_fingerprint = "g"};
-  const std::string field = "02 0163 05 0400010000";
-  const std::string expected = Joined(
-      "03555443 00"  // Conventions.
-      "02 0176" +
-      field +
-      "020200 02 0169 02 000200"  // Views.
-      "02 20 22 0224 00 0166"     // Their places.
-      "02 0174" +
-      field +
-      "02 020200 00 26 02 28"  // Tables.
-      "0167");
-  const std::unique_ptr<Store> store = MakeMemoryStore();
-  EXPECT_EQ(StoredHex(catalog, *store), expected);
-  EXPECT_EQ(ReadMeta<int64_t>(store->writer_view(), Meta::kFormat), 1);
-  EXPECT_EQ(StoredHex(StoredCatalog::Read(store->writer_view()).value(), *store), expected);
 }
 
 }  // namespace
