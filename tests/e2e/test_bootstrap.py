@@ -55,6 +55,22 @@ def test_hands_over_to_kafka_under_live_writes(shop, serve, tmp_path, store):
     assert_views_equal(shop.database, service.data)
 
 
+@pytest.mark.parametrize("store", STORES)
+def test_loads_what_a_changed_schema_needs(stack, database, tmp_path, store):
+    tables = """
+        CREATE TABLE orders (id int PRIMARY KEY, status text, client_id int);
+        CREATE TABLE clients (id int PRIMARY KEY, name text);
+        CREATE MATERIALIZED VIEW statuses AS SELECT id, status FROM orders;"""
+    view = "CREATE MATERIALIZED VIEW buyers AS SELECT o.id, name FROM orders o JOIN clients c ON c.id = o.client_id;"
+    database.execute(tables + view + "INSERT INTO orders VALUES (1, 'NEW', 7); INSERT INTO clients VALUES (7, 'Ann')")
+    flags = ["--source", database.url, "--schema", tmp_path / "schema.sql", "--data", tmp_path / "data"]
+    for text in (tables, tables + view):
+        (tmp_path / "schema.sql").write_text(text)
+        viewkeeper("bootstrap", *flags, "--store", store, *bootstrap_flags(stack))
+    assert_views_equal(database, tmp_path / "data")
+    viewkeeper("verify", *flags)
+
+
 def test_a_second_bootstrap_removes_rows_that_have_gone(stack, prepared, tmp_path):
     flags = ["--source", prepared.url, "--schema", LOGISTICS, "--data", tmp_path / "data", *bootstrap_flags(stack)]
     viewkeeper("bootstrap", *flags)
