@@ -1,6 +1,7 @@
 #include "service/source/bootstrap.h"
 
 #include "service/cli/commands.h"
+#include "service/cli/schema_keeper.h"
 #include "service/cli/source_settings.h"
 #include "service/cli/stop_signal.h"
 #include "service/metrics/log.h"
@@ -15,10 +16,12 @@ constexpr Setting kRestart{.name = "restart",
 void Load(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   const BootstrapOptions options{.kafka = KafkaOptionsOf(settings), .restart = settings.Switch(kRestart)};
-  Schema schema = CompileSchema(settings);
+  const Schema schema = CompileSchema(settings);
   Postgres source(settings.Text(setting::kSource));
-  const std::unique_ptr<Engine> engine = OpenEngine(settings, std::move(schema));
-  const int64_t rows = Bootstrap(source, *engine, options, CatchStopSignals());
+  const std::unique_ptr<Engine> engine = OpenEngine(settings, schema, /*will_load=*/true);
+  const std::atomic<bool>& stop = CatchStopSignals();
+  const int64_t rows = Bootstrap(source, *engine, options, stop);
+  SchemaKeeper(*engine).Finish(stop);
   Log(LogLevel::kInfo, "loaded {} rows; `viewkeeper run` goes on from Kafka", rows);
 }
 

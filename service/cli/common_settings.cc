@@ -38,6 +38,10 @@ const Setting kRetain{
 const Setting kClock{
     .name = "clock", .value_name = "TIME", .help = "Pin now() to this time, as in 2027-01-15T12:00:00Z"};
 
+const Setting kForgetColumns{.name = "forget-columns",
+                             .help = "When the schema changes, drop the stored columns and tables that no view reads",
+                             .kind = kSwitch};
+
 const Setting kStore{.name = "store", .value_name = "KIND", .help = "rocksdb or sqlite", .default_value = "rocksdb"};
 const Setting kData{.name = "data", .value_name = "DIR", .help = "The folder that holds the views", .is_path = true};
 const Setting kMemory{.name = "memory",
@@ -104,7 +108,8 @@ Schema CompileSchema(const Settings& settings) {
 
 SettingList EngineSettings() {
   return Join({SchemaSettings(),
-               {&setting::kStore, &setting::kData, &setting::kMemory, &setting::kAssumeComplete, &setting::kClock},
+               {&setting::kStore, &setting::kData, &setting::kMemory, &setting::kAssumeComplete, &setting::kClock,
+                &setting::kForgetColumns},
                FeedSettings()});
 }
 
@@ -136,20 +141,26 @@ StoreKind StoreKindOf(const Settings& settings) {
   return static_cast<StoreKind>(settings.Choice(setting::kStore, kStoreKinds));
 }
 
-std::unique_ptr<Engine> OpenEngine(const Settings& settings, Schema schema) {
+void RequireViews(const Schema& schema) {
   if (schema.tables().empty() && schema.catalog().views.empty()) {
     Throw(
         MakeError(sqlstate::kUndefinedTable, "the schema files declare no materialized view, so nothing would be kept")
             .WithHint("add one with CREATE MATERIALIZED VIEW; a plain CREATE VIEW is not stored"));
   }
+}
+
+std::unique_ptr<Engine> OpenEngine(const Settings& settings, const Schema& schema, bool will_load) {
+  RequireViews(schema);
   const StoreKind kind = StoreKindOf(settings);
   const EngineOptions options{.budget = BudgetOf(settings),
                               .assume_complete = settings.Switch(setting::kAssumeComplete),
                               .clock_us = PinnedClockOf(settings, schema.catalog().conventions).value_or(WallClockUs()),
-                              .feed = FeedOptionsOf(settings, schema)};
+                              .feed = FeedOptionsOf(settings, schema),
+                              .forgets_columns = settings.Switch(setting::kForgetColumns),
+                              .will_load = will_load};
   const std::string folder = settings.Text(setting::kData);
   Result<std::unique_ptr<Engine>> engine =
-      Engine::Open(std::move(schema), OpenStore(kind, folder, options.budget).OrThrow(), options);
+      Engine::Open(schema, OpenStore(kind, folder, options.budget).OrThrow(), options);
   if (!engine.ok()) Throw(Error(engine.error()).At(folder));
   return std::move(*engine);
 }

@@ -14,6 +14,7 @@ namespace viewkeeper {
 
 namespace setting {
 extern const Setting kSchema;
+extern const Setting kForgetColumns;
 extern const Setting kStore;
 extern const Setting kData;
 extern const Setting kMemory;
@@ -34,7 +35,8 @@ SettingList EngineSettings();
 std::optional<int64_t> PinnedClockOf(const Settings& settings, const Conventions& conventions);  // From 1970.
 MemoryBudget BudgetOf(const Settings& settings);
 StoreKind StoreKindOf(const Settings& settings);
-std::unique_ptr<Engine> OpenEngine(const Settings& settings, Schema schema);
+void RequireViews(const Schema& schema);
+std::unique_ptr<Engine> OpenEngine(const Settings& settings, const Schema& schema, bool will_load = false);
 
 SettingList KafkaSettings();
 KafkaOptions KafkaOptionsOf(const Settings& settings);

@@ -2,6 +2,7 @@
 #include "service/cli/common_settings.h"
 #include "service/cli/feed_settings.h"
 #include "service/cli/report.h"
+#include "service/cli/schema_keeper.h"
 #include "service/cli/stop_signal.h"
 #include "service/ingest/capture_source.h"
 #include "service/ingest/pipeline.h"
@@ -10,19 +11,23 @@
 namespace viewkeeper {
 namespace {
 
+constexpr std::string_view kStopped = "stopped by a signal; the same command goes on from here";
+
 void Replay(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
-  Schema schema = CompileSchema(settings);
+  const Schema schema = CompileSchema(settings);
   CaptureSource::CheckReadable(invocation.arguments).OrThrow();
   const std::atomic<bool>& stop = CatchStopSignals();
-  const std::unique_ptr<Engine> engine = OpenEngine(settings, std::move(schema));
+  const std::unique_ptr<Engine> engine = OpenEngine(settings, schema);
+  SchemaKeeper(*engine).Finish(stop);
+  if (stop) return LogText(LogLevel::kWarning, kStopped);
   CaptureSource source(invocation.arguments);
   Monitor monitor;
   const IngestOptions options{.budget = BudgetOf(settings),
                               .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions),
                               .merge = MergeOptionsOf(settings)};
   const RecordCounts counts = Ingest(source, *engine, monitor, options, stop).OrThrow();
-  if (stop) LogText(LogLevel::kWarning, "stopped by a signal; the same command goes on from here");
+  if (stop) LogText(LogLevel::kWarning, kStopped);
   ReportApplied(counts, *engine->status());
 }
 

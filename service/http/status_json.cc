@@ -65,6 +65,19 @@ void WriteFreshness(const StoreStatus& status, const Monitor& monitor, JsonWrite
   WriteParts(lag, json.Key("freshness_delay_seconds"));
 }
 
+void WriteSchema(const StoreStatus& status, JsonWriter& json) {
+  json.Open('{').Key("version").Scalar(status.schema_version).Key("rebuild");
+  if (const std::optional<RebuildStatus>& rebuild = status.rebuild) {
+    json.Open('{').Key("views").Open('[');
+    for (const std::string& view : rebuild->views) json.String(view);
+    json.Close(']').Key("rows_copied").Scalar(rebuild->rows_copied);
+    json.Key("passes_done").Scalar(rebuild->passes_done).Key("passes").Scalar(rebuild->passes).Close('}');
+  } else {
+    json.Null();
+  }
+  json.Key("refusal").Fault(status.schema_refusal).Close('}');
+}
+
 void WritePartition(const PartitionLag& lag, JsonWriter& json) {
   json.Open('{').Key("topic").String(lag.range.topic).Key("partition").Scalar(lag.range.partition);
   json.Key("next_offset").Scalar(lag.next_offset).Key("end_offset").Scalar(lag.range.end);
@@ -82,6 +95,7 @@ std::string StatusJson(std::span<const ViewInfo> views, const StoreStatus& statu
   json.Open('{').Key("ready").Scalar(!not_ready).Key("not_ready").Fault(not_ready);
   json.Key("stopped").Fault(monitor.stop_cause()).Key("kafka_outage").Fault(monitor.kafka_outage());
   json.Key("records_skipped").Scalar(status.records_skipped);
+  WriteSchema(status, json.Key("schema"));
   WriteFreshness(status, monitor, json);
   json.Key("views").Open('[');
   for (const ViewInfo& view : views) WriteView(view, status, json);

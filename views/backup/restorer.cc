@@ -23,14 +23,8 @@ void PartFromOriginal(Store& store) {
 }
 
 void FillMirror(ViewReader& reader, const StoreStatus& status, ViewMirror& mirror) {
-  const SchemaText text = ReadSchemaText(reader.store());
-  const Schema schema = Schema::Compile(text.files, text.options).OrThrow();
-  const std::vector<MirrorTable> tables = MirrorTablesOf(schema.plan());
-  mirror.Declare(tables, reader.conventions()).OrThrow();
+  mirror.Declare(MirrorTablesOf(StoredCatalog::Read(reader.store()).value()), reader.conventions()).OrThrow();
   for (size_t view = 0; view < reader.views().size(); ++view) {
-    const ViewInfo& info = reader.views()[view];
-    if (tables.at(view).name != info.name || tables[view].columns.size() != info.columns.size())
-      Throw(sqlstate::kCorruption, "the backup's view {} does not match its schema files", info.name);
     const auto insert = [&](RowView row) { mirror.Replace(view, {}, row).OrThrow(); };
     reader.Dump(view, insert, [](const Error& /*of a key, which then has no row*/) {}).OrThrow();
   }

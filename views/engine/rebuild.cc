@@ -108,6 +108,8 @@ void Rebuild::Step() {
       Copy(targets_.at(row.table), row.key, row.group, original_.entry());
       ++state_.status.rows_copied;
     }
+    // Left to the commit, a slow view's work would make one long pause.
+    views_.CatchUp();
     in_use_.cache().Relieve();
     CrashPoint("rebuild.copied_rows");
   }
