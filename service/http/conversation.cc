@@ -90,7 +90,7 @@ class Conversation final : public Protocol {
       throw HttpFailure{503, MakeError(kTooManyConnections, "{} connections are open already", kHttpConnectionsMax)
                                  .WithHint("reuse connections, and close idle ones")};
     }
-    const Clock::time_point now = Clock::now();
+    const Clock::time_point now = venue_.now();
     if (!reader_.Read(input, request_, framing_))
       return now - idle_since_ > kRequestArrivalTime ? Then::kClose : Then::kWait;
     request_.arrived = idle_since_ = now;
@@ -127,7 +127,7 @@ class Conversation final : public Protocol {
   Then AfterSending() const { return framing_.keeps_alive ? Then::kAgain : Then::kClose; }
 
   Then FinishJob(std::string& output) {
-    idle_since_ = Clock::now();
+    idle_since_ = venue_.now();
     HttpResponse& response = job_->response;
     if (!response.stream || framing_.is_head) return Send(std::move(std::exchange(job_, nullptr)->response), output);
     framing_.keeps_alive &= !framing_.is_http_1_0;
@@ -154,10 +154,10 @@ class Conversation final : public Protocol {
       if (!framing_.is_http_1_0) output += "0\r\n\r\n";
       job_.reset();
       is_streaming_ = false;
-      idle_since_ = Clock::now();
+      idle_since_ = venue_.now();
       return AfterSending();
     }
-    const Clock::time_point now = Clock::now();
+    const Clock::time_point now = venue_.now();
     if (is_woken_->exchange(false) || job_->state == State::kMore || now - pulled_ >= kIdlePullPeriod) {
       pulled_ = now;
       Assign(venue_.workers, job_, wake_, [](Job& job) { job.state = job.response.stream->Pull(job.response.body); });
@@ -172,7 +172,7 @@ class Conversation final : public Protocol {
   RequestReader reader_;
   HttpRequest request_;
   Framing framing_;
-  Clock::time_point idle_since_ = Clock::now();
+  Clock::time_point idle_since_ = venue_.now();
   std::shared_ptr<void> lease_;  // Of the response that is being sent.
 
   std::shared_ptr<Job> job_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,6 +20,7 @@ struct Venue {
   bool uses_tls = false;
   // On loopback, the name that was given for it. The Host header must then be that or another name for loopback.
   std::optional<std::string> loopback_name;
+  std::chrono::steady_clock::time_point (*now)() = [] { return std::chrono::steady_clock::now(); };
 };
 
 // HTTP/1.1 with one client. Its requests are answered one at a time, in order.

@@ -4,6 +4,7 @@
 
 #include "service/http/probes.h"
 #include "service/http/route.h"
+#include "views/base/interruption.h"
 #include "views/engine/read_path.h"
 #include "views/expr/evaluate.h"
 
@@ -43,6 +44,8 @@ Listing::Listing(ViewReader reader, size_t view, std::span<const Target::Paramet
 
 void Listing::ReadSlice(std::string& out, size_t bytes) {
   const Clock::time_point end = CheckTime() + kSliceTime;
+  const auto check_time = [&] { CheckTime(); };
+  const Interruption interruption(check_time);
   request_.should_pause = [&] { return out.size() >= bytes || Clock::now() >= end; };
   // With all its rows, a page still looks on for another, to tell whether it is the last.
   while (has_more()) {

@@ -1,6 +1,7 @@
 """The built program with --pg-listen, over three orders on a broker of its own."""
 
 import os
+import re
 import signal
 import socket
 import struct
@@ -40,6 +41,9 @@ class PgService(Service):
     def close(self):
         self.stop(signal.SIGKILL)
         self.broker.stop(signal.SIGKILL)
+
+    def peak_megabytes(self):
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.popen.pid}/status").read_text())[1]) / 1024
 
     def session(self, autocommit=True, **options):
         return psycopg.connect(self.pg_url, autocommit=autocommit, **options)

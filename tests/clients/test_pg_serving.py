@@ -1,6 +1,4 @@
 import os
-import re
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -19,10 +17,6 @@ def wait_for_connections(service, count):
 
 def count_threads(service):
     return len(os.listdir(f"/proc/{service.popen.pid}/task"))
-
-
-def peak_megabytes(service):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{service.popen.pid}/status").read_text())[1]) / 1024
 
 
 @pytest.mark.parametrize("store", ["rocksdb", "sqlite"])
@@ -54,7 +48,7 @@ def test_slow_readers_and_runaways_hold_back_nobody_and_end_with_their_clients(o
         chunk = hogs[0].recv(1 << 20)
         assert chunk
         received += len(chunk)
-    assert peak_megabytes(service) < 256
+    assert service.peak_megabytes() < 256
     threads = count_threads(service)
     for hog in hogs:
         hog.close()

@@ -22,6 +22,10 @@ Error QueryTooLarge(size_t bytes_max) {
 ArenaLimit::ArenaLimit(size_t bytes_max) : outer_(std::exchange(arena_bytes_max, bytes_max)) {}
 ArenaLimit::~ArenaLimit() { arena_bytes_max = outer_; }
 
+void ArenaLimit::Check(size_t bytes) {
+  if (bytes > arena_bytes_max) Throw(QueryTooLarge(arena_bytes_max));
+}
+
 void Arena::Reset() {
   const bool keep_first = !blocks_.empty() && blocks_.front().size == kBlockBytes;
   blocks_.resize(keep_first ? 1 : 0);
@@ -31,7 +35,7 @@ void Arena::Reset() {
 
 void Arena::Grow(size_t bytes) {
   const size_t size = std::max(bytes, kBlockBytes);
-  if (reserved_ + size > arena_bytes_max) Throw(QueryTooLarge(arena_bytes_max));
+  ArenaLimit::Check(reserved_ + size);
   blocks_.push_back({std::make_unique_for_overwrite<char[]>(size), size});
   next_ = blocks_.back().bytes.get();
   left_ = size;

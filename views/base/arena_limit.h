@@ -19,6 +19,9 @@ class ArenaLimit {
   ArenaLimit& operator=(const ArenaLimit&) = delete;
   ~ArenaLimit();
 
+  // Throws if this thread could not keep so much in an Arena.
+  static void Check(size_t bytes);
+
  private:
   size_t outer_;
 };

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "views/base/arena_limit.h"
+#include "views/base/interruption.h"
+
 namespace viewkeeper {
 namespace {
 
@@ -13,13 +16,31 @@ bool HasExplicitCollation(const Expr& expr) {
   return std::ranges::any_of(expr.args, [](const ExprPtr& arg) { return HasExplicitCollation(*arg); });
 }
 
+size_t BytesOf(const std::vector<ExprPtr>& constants) {
+  size_t bytes = 0;
+  for (const ExprPtr& arg : constants)
+    bytes += sizeof(Value) + (arg->constant.has_bytes() ? arg->constant.bytes().size() : 0);
+  return bytes;
+}
+
 // A plan that held such constants, as from repeat(), could be far larger than its text.
 bool IsFarLarger(Value result, const std::vector<ExprPtr>& args) {
   constexpr size_t kGrowthBytesMax = 1024;
-  size_t bytes = kGrowthBytesMax;
-  for (const ExprPtr& arg : args)
-    bytes += sizeof(Value) + (arg->constant.has_bytes() ? arg->constant.bytes().size() : 0);
-  return result.has_bytes() && result.bytes().size() > bytes;
+  return result.has_bytes() && result.bytes().size() > kGrowthBytesMax + BytesOf(args);
+}
+
+// Gives up on a call that takes much memory or time. It is then left to the rows that reach it, under their limits.
+Value EvaluateCheaply(const Expr& call, EvalContext& context) {
+  constexpr size_t kBytesMin = 1 << 20;
+  constexpr size_t kBytesForEachOfTheArguments = 32;
+  constexpr int kChecksMax = 16;
+  const ArenaLimit limit(kBytesMin + kBytesForEachOfTheArguments * BytesOf(call.args));
+  int checks = 0;
+  const auto give_up = [&] {
+    if (++checks > kChecksMax) Throw(sqlstate::kLimitExceeded, "the call is too dear to compute in advance");
+  };
+  const Interruption interruption(give_up);
+  return Evaluate(call, context);
 }
 
 }  // namespace
@@ -32,7 +53,7 @@ ExprPtr MakeCall(const Resolver& resolver, std::shared_ptr<const Function> funct
   if (call->function->name == kCollate || !std::ranges::all_of(call->args, is_constant)) return call;
   Arena arena;
   EvalContext context{arena, resolver.conventions()};
-  const Result<Value> value = Catch([&] { return Evaluate(*call, context); });
+  const Result<Value> value = Catch([&] { return EvaluateCheaply(*call, context); });
   if (value.ok()) return IsFarLarger(*value, call->args) ? call : MakeConstant(call->type, *value);
   if (value.error().sqlstate == sqlstate::kNotSupported) Throw(value.error());
   return call;

@@ -160,9 +160,15 @@ std::optional<CastRule> FindRule(const Type& source, const Type& target) {
 }
 
 ExprPtr ParseLiteral(const Resolver& resolver, Value literal, const Type& type) {
+  constexpr size_t kGrowthBytesMax = 1024;
+  constexpr size_t kGrowthFactorMax = 16;
+  if (literal.is_null()) return MakeConstant(type, literal);
   Arena arena;
-  return MakeConstant(type,
-                      literal.is_null() ? literal : ParseText(type, literal.bytes(), resolver.conventions(), arena));
+  const Value value = ParseText(type, literal.bytes(), resolver.conventions(), arena);
+  if (!value.has_bytes() || value.bytes().size() <= kGrowthBytesMax + kGrowthFactorMax * literal.bytes().size())
+    return MakeConstant(type, value);
+  // Written out, a list of numbers such as 1e100000 would take gigabytes.
+  return MakeCall(resolver, Function{"cast", true, KernelOf<FromText>}, type, {MakeConstant(Type::Of(kText), literal)});
 }
 
 }  // namespace

@@ -1,15 +1,22 @@
 #include "views/expr/evaluate.h"
 
+#include "views/base/interruption.h"
+
 namespace viewkeeper {
 namespace {
 
 Value CallWith(const Expr& call, Value* args, EvalContext& context) {
+  constexpr size_t kUnnotedBytes = 1024;
   bool has_null = false;
+  size_t bytes = 0;
   Value* next = args;
   for (const ExprPtr& arg : call.args) {
     *next = arg->kind == Expr::Kind::kConstant ? arg->constant : Evaluate(*arg, context);
+    bytes += next->has_bytes() ? next->bytes().size() : 0;
     has_null |= next++->is_null();
   }
+  if (bytes > kUnnotedBytes) [[unlikely]]
+    Interruption::NoteWork(bytes);
   return has_null && call.function->strict ? Value() : call.function->kernel(call, args, context);
 }
 

@@ -111,6 +111,18 @@ ExprPtr BindInner(const Resolver& resolver, std::string_view name, std::vector<E
                            MakeColumn(WithCollation(choice.parameters[1], collation), 1));
 }
 
+// Types share their parts, so ROW(r, r) can double one at each level of a query.
+void CountFields(const TypeDetail& record, size_t& count) {
+  constexpr size_t kFieldsMax = 10'000;
+  if ((count += record.fields.size()) > kFieldsMax) {
+    Throw(MakeError(sqlstate::kLimitExceeded, "a row has over {} fields, with those of the rows in it", kFieldsMax)
+              .WithHint("nest only the columns that are needed"));
+  }
+  for (const Field& field : record.fields) {
+    if (field.type.detail) CountFields(*field.type.detail, count);
+  }
+}
+
 }  // namespace
 
 ExprPtr Resolver::Call(std::string_view name, std::vector<ExprPtr> args) const {
@@ -331,6 +343,8 @@ ExprPtr Resolver::Record(std::vector<ExprPtr> fields, const std::vector<std::str
     fields[i] = SettleLiteral(*this, std::move(fields[i]));
     detail.fields.push_back({i < names.size() ? names[i] : fmt::format("f{}", i + 1), fields[i]->type});
   }
+  size_t count = 0;
+  CountFields(detail, count);
   Type type{.id = kRecord, .detail = std::make_shared<const TypeDetail>(std::move(detail))};
   return MakeCall(*this, Function{"ROW", false, KernelOf<PackMembers>}, std::move(type), std::move(fields));
 }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "views/base/arena_limit.h"
+#include "views/base/interruption.h"
 #include "views/exec/block_runner.h"
 #include "views/select/scan_runner.h"
 
@@ -92,6 +93,8 @@ class SelectRunner final : public SubqueryRunner, private Host {
 void RunSelect(const SelectPlan& plan, RowView parameters, SelectEnvironment& environment,
                absl::FunctionRef<bool(RowView)> visit) {
   const ArenaLimit limit(environment.guard().bytes_max());
+  const auto check_time = [&] { environment.guard().CheckTime(); };
+  const Interruption interruption(check_time);
   SelectRunner(plan, environment).Run(parameters, visit);
 }
 

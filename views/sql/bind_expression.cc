@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "views/base/interruption.h"
 #include "views/sql/binder.h"
-#include "views/sql/client_command.h"
 #include "views/sql/limits.h"
 
 namespace viewkeeper::sql {
@@ -33,9 +33,7 @@ ExprPtr Binder::BindExpr(const Node& node, Scope& scope, Truth truth) {
                             (node.node_case == PG_NODE(SUB_LINK) || node.node_case == PG_NODE(FUNC_CALL));
     ExprPtr expr = repeatable ? BindRepeatable(node, scope) : BindNode(node, scope, truth);
     CheckReadable(expr, site_);
-    if (client_ != nullptr &&
-        std::chrono::steady_clock::now() - client_->started > std::chrono::seconds(kClientBindingSecondsMax))
-      Throw(sqlstate::kLimitExceeded, "the statement takes over {} s to prepare", kClientBindingSecondsMax);
+    Interruption::Check();
     // Comparing or walking an expression takes as long as if its shared parts were written out.
     Effort().Spend(SizeOf(expr));
     return expr;

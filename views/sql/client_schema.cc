@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "views/base/interruption.h"
 #include "views/sql/binder.h"
 #include "views/sql/client_statement.h"
 #include "views/sql/client_text.h"
 #include "views/sql/ddl.h"
+#include "views/sql/limits.h"
 #include "views/value/text.h"
 
 namespace viewkeeper::sql {
@@ -26,6 +28,11 @@ Error InCharacters(Error error, std::string_view text) {
 void BindClientSelect(Declarations& declarations, const Statement& statement, const Node& node,
                       const ClientRequest& request, ClientSelect& select) {
   select.started = std::chrono::steady_clock::now();
+  const auto check_time = [&] {
+    if (std::chrono::steady_clock::now() - select.started > std::chrono::seconds(kClientBindingSecondsMax))
+      Throw(sqlstate::kLimitExceeded, "the statement takes over {} s to prepare", kClientBindingSecondsMax);
+  };
+  const Interruption interruption(check_time);
   const auto bind = [&] {
     Catalog catalog{.conventions = request.conventions};
     Binder(declarations, catalog).BindForClient(statement, node, request.values, select);

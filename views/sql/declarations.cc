@@ -79,8 +79,15 @@ Relation* Declarations::AddRelation(Relation::Kind kind, const PgQuery__RangeVar
 }
 
 const Relation& RootOf(const Relation& relation, const Declarations& declarations) {
+  constexpr int kLevelsMax = 32;
   const Relation* root = &relation;
-  while (root->table.partition_of) root = &declarations.relations.at(*root->table.partition_of);
+  for (int level = 1; root->table.partition_of; ++level) {
+    if (level > kLevelsMax) {
+      relation.site.Fail(sqlstate::kLimitExceeded, fmt::format("partitions nest deeper than {} levels", kLevelsMax),
+                         "attach them nearer to the partitioned table");
+    }
+    root = &declarations.relations.at(*root->table.partition_of);
+  }
   return *root;
 }
 

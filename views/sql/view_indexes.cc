@@ -8,6 +8,8 @@
 namespace viewkeeper::sql {
 namespace {
 
+constexpr size_t kIndexesMax = 200;
+
 uint32_t ViewColumn(const View& view, std::string_view name, const Site& site) {
   std::vector<std::string> names;
   for (uint32_t i = 0; i < view.columns.size(); ++i) {
@@ -44,6 +46,11 @@ SortOrder OrderOf(PgQuery__SortByDir direction, PgQuery__SortByNulls nulls) {
 }
 
 void AddIndexes(const std::vector<Site>& statements, View& view, std::vector<std::string>& notes) {
+  if (statements.size() > kIndexesMax) {
+    statements[kIndexesMax].Fail(sqlstate::kLimitExceeded,
+                                 fmt::format("view {} has more than {} indexes", view.name, kIndexesMax),
+                                 "keep those that reads need: each one slows every change");
+  }
   std::vector<std::string> names;
   for (const Site& site : statements) {
     const PgQuery__IndexStmt& statement = *site.statement->root().index_stmt;

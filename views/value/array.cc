@@ -1,5 +1,6 @@
 #include "views/value/array.h"
 
+#include "views/value/growth.h"
 #include "views/value/text.h"
 
 namespace viewkeeper {
@@ -7,7 +8,7 @@ namespace viewkeeper {
 Value MakeArray(RowView elements, Arena& arena) {
   size_t payload = 0;
   for (const Value& element : elements) payload += element.has_bytes() ? element.bytes().size() : 0;
-  CheckValueSize(payload);
+  CheckGrowth(payload);
   std::string bytes;
   AppendRow(elements, bytes);
   return MakeBytes(bytes, arena);
@@ -15,7 +16,10 @@ Value MakeArray(RowView elements, Arena& arena) {
 
 std::vector<Value> ReadArray(Value array) {
   std::vector<Value> elements;
-  DecodeRow(array.bytes(), elements);
+  for (const Value element : Elements(array)) {
+    elements.push_back(element);
+    if (elements.size() == elements.capacity()) ArenaLimit::Check(elements.size() * sizeof(Value));
+  }
   return elements;
 }
 

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <optional>
 
+#include "views/base/interruption.h"
+#include "views/value/growth.h"
 #include "views/value/json_form.h"
 #include "views/value/numeric.h"
 #include "views/value/text.h"
@@ -141,7 +143,7 @@ class JsonParser {
     if (out_ == nullptr) return;
     Arena arena;
     AppendNumeric(ParseNumeric({begin, rest_.data()}, arena), *out_);
-    CheckValueSize(out_->size() - start_);
+    CheckGrowth(out_->size() - start_);
   }
 
   std::string_view rest_;
@@ -226,6 +228,7 @@ JsonView JsonChildren::TakeValue() {
       break;
     }
   }
+  Interruption::NoteWork(end);
   const JsonView value(rest_.substr(0, end));
   rest_.remove_prefix(std::min(end + 1, rest_.size()));
   return value;

@@ -5,6 +5,7 @@
 
 #include "views/value/array.h"
 #include "views/value/datetime_text.h"
+#include "views/value/growth.h"
 #include "views/value/json.h"
 #include "views/value/numeric.h"
 #include "views/value/text.h"
@@ -25,11 +26,13 @@ class JsonWriter {
 
  private:
   void WriteArray(const Type& type, Value array) {
+    const size_t start = out_.size();
     out_.push_back('[');
     std::string_view separator;
     for (const Value element : Elements(array)) {
       out_ += std::exchange(separator, verbatim_ ? "," : ", ");
       WriteElement(type, element);
+      CheckGrowth(out_.size() - start);  // A number's zeros and a record's names take no room in the array.
     }
     out_.push_back(']');
   }

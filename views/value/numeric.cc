@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "views/base/interruption.h"
 #include "views/value/text.h"
 #include "views/value/wide_numeric.h"
 
@@ -12,6 +13,7 @@ namespace viewkeeper {
 namespace {
 
 constexpr size_t kInt64Digits = 18;  // Any number of so many digits fits.
+constexpr size_t kStepsForADigit = 50;
 
 // Plain decimals of a few digits, which nearly all are.
 std::optional<Value> ParseShort(std::string_view text) {
@@ -27,6 +29,19 @@ std::optional<Value> ParseShort(std::string_view text) {
   if (text.empty() || text == ".") return std::nullopt;
   return Value::Decimal(negative ? -unscaled : unscaled, point == text.npos ? 0 : text.size() - point - 1);
 }
+
+// Requires: the number does not fit an int64, and its first digit is not 0.
+Value PackDigits(int sign, std::string_view digits, int64_t scale, Arena& arena) {
+  const int64_t zeros = std::max<int64_t>(-scale, 0);
+  if (scale > kNumericScaleMax || std::ssize(digits) - scale > kNumericWholeDigitsMax) ThrowNumericOverflow();
+  Interruption::NoteWork(kStepsForADigit * digits.size() + zeros);
+  std::string bytes(1, sign < 0 ? '-' : '+');
+  AppendVarint(scale + zeros, bytes);
+  return MakeBytes(bytes.append(digits).append(zeros, '0'), arena);
+}
+
+// Whether digits that do not start with 0 are surely too many for an int64.
+bool IsWide(size_t digits, int64_t scale) { return digits + std::max<int64_t>(-scale, 0) > kInt64Digits + 1; }
 
 int TakeSign(std::string_view& text) {
   if (Consume(text, "-")) return -1;
@@ -45,6 +60,7 @@ std::string_view TakeDigits(std::string_view& text) {
 void ThrowNumericOverflow() { Throw(sqlstate::kOutOfRange, "value overflows numeric format"); }
 
 mpz_class PowerOfTen(int64_t exponent) {
+  Interruption::NoteWork(kStepsForADigit * exponent);
   mpz_class power;
   mpz_ui_pow_ui(power.get_mpz_t(), 10, exponent);
   return power;
@@ -57,17 +73,10 @@ mpz_class Unscaled(Value number) {
 
 Value PackNumeric(const mpz_class& unscaled, int64_t scale, Arena& arena) {
   if (scale > kNumericScaleMax) ThrowNumericOverflow();
-  if (scale < 0) {
-    if (unscaled == 0) return Value::Decimal(0, 0);
-    if (scale < -kNumericWholeDigitsMax) ThrowNumericOverflow();
-    return PackNumeric(unscaled * PowerOfTen(-scale), 0, arena);
-  }
-  if (unscaled.fits_slong_p()) return Value::Decimal(unscaled.get_si(), scale);
-  const std::string digits = mpz_class(abs(unscaled)).get_str();
-  if (std::ssize(digits) - scale > kNumericWholeDigitsMax) ThrowNumericOverflow();
-  std::string bytes(1, unscaled < 0 ? '-' : '+');
-  AppendVarint(scale, bytes);
-  return MakeBytes(bytes.append(digits), arena);
+  if (scale < 0 && unscaled == 0) return Value::Decimal(0, 0);
+  if (scale < 0 && !IsWide(1, scale)) return PackNumeric(unscaled * PowerOfTen(-scale), 0, arena);
+  if (scale >= 0 && unscaled.fits_slong_p()) return Value::Decimal(unscaled.get_si(), scale);
+  return PackDigits(sgn(unscaled), mpz_class(abs(unscaled)).get_str(), scale, arena);
 }
 
 Value NumericFromBytes(std::string_view bytes, int32_t scale, Arena& arena) {
@@ -111,7 +120,7 @@ Value ParseNumeric(std::string_view text, Arena& arena) {
   }
   if (digits.empty() || !rest.empty()) ThrowBadText("numeric", text);
   digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));
-  if (digits.size() > size_t{kNumericWholeDigitsMax} + kNumericScaleMax) ThrowNumericOverflow();
+  if (digits != "0" && IsWide(digits.size(), scale)) return PackDigits(sign, digits, scale, arena);
   return PackNumeric(mpz_class(digits, 10) * sign, scale, arena);
 }
 

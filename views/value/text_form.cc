@@ -7,6 +7,7 @@
 #include "views/value/binary_text.h"
 #include "views/value/datetime_text.h"
 #include "views/value/float.h"
+#include "views/value/growth.h"
 #include "views/value/json.h"
 #include "views/value/numeric.h"
 #include "views/value/text.h"
@@ -85,7 +86,7 @@ Value ParseArray(const Type& type, std::string_view text, const Conventions& con
   size_t bytes = 0;  // A few characters, as in 1e100000, can make a large element.
   for (Value& element : elements) {
     if (!element.is_null()) element = ParseText(element_type, element.bytes(), conventions, arena);
-    if (element.has_bytes()) CheckValueSize(bytes += element.bytes().size());
+    if (element.has_bytes()) CheckGrowth(bytes += element.bytes().size());
   }
   return MakeArray(elements, arena);
 }
@@ -107,6 +108,7 @@ void AppendMember(const Type& type, Value value, bool in_array, const Convention
 
 void AppendMembers(const Type& type, Value value, const Conventions& conventions, std::string& out) {
   const Type element_type = type.Element();
+  const size_t start = out.size();
   out.push_back(type.is_array ? '{' : '(');
   size_t index = 0;
   for (const Value member : Elements(value)) {
@@ -118,6 +120,7 @@ void AppendMembers(const Type& type, Value value, const Conventions& conventions
       out += "NULL";
     }
     ++index;
+    CheckGrowth(out.size() - start);  // Each level of nesting doubles the quotes within it.
   }
   out.push_back(type.is_array ? '}' : ')');
 }

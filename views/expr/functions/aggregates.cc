@@ -6,6 +6,7 @@
 #include "views/expr/functions/json_builders.h"
 #include "views/expr/numbers.h"
 #include "views/expr/overloads.h"
+#include "views/value/growth.h"
 #include "views/value/json_form.h"
 #include "views/value/key_codec.h"
 #include "views/value/row_codec.h"
@@ -104,7 +105,7 @@ struct Joined {
 
   void Add(const Value* args, EvalContext&) {
     if (!std::exchange(first, false) && !args[1].is_null()) text += args[1].bytes();
-    CheckValueSize(text.append(args[0].bytes()).size());
+    CheckGrowth(text.append(args[0].bytes()).size());
   }
 
   Value Finish(EvalContext& context) const { return MakeBytes(text, context.arena); }
@@ -116,7 +117,7 @@ struct Collected {
 
   void Add(const Value* args, EvalContext&) {
     AppendValue(args[0], bytes);
-    CheckValueSize(bytes.size());
+    CheckGrowth(bytes.size());
   }
 
   Value Finish(EvalContext& context) const { return bytes.empty() ? Value() : MakeBytes(bytes, context.arena); }
@@ -142,7 +143,7 @@ struct JsonArray {
     const bool on_new_line = verbatim && !args[0].is_null() && (type.is_array || type.id == TypeId::kRecord);
     if (!elements.empty()) elements += on_new_line ? ", \n " : ", ";
     (verbatim ? AppendVerbatimJson : AppendJson)(type, args[0], context.conventions, elements);
-    CheckValueSize(elements.size());
+    CheckGrowth(elements.size());
   }
 
   Value Finish(EvalContext& context) const { return Enclose("[", elements, "]", context.arena); }
@@ -159,7 +160,7 @@ struct JsonObject {
     const Text key = JsonKey(aggregate->args[0]->type, args[0], context);
     AppendJsonString(key, members.append(members.empty() ? "" : ", "));
     AppendVerbatimJson(aggregate->args[1]->type, args[1], context.conventions, members.append(" : "));
-    CheckValueSize(members.size());
+    CheckGrowth(members.size());
   }
 
   Value Finish(EvalContext& context) const {

@@ -1,9 +1,11 @@
 #include <algorithm>
 
+#include "views/base/interruption.h"
 #include "views/expr/function_table.h"
 #include "views/expr/functions/strings.h"
 #include "views/expr/overloads.h"
 #include "views/value/array.h"
+#include "views/value/growth.h"
 #include "views/value/key_codec.h"
 #include "views/value/text_form.h"
 
@@ -39,7 +41,10 @@ Value Concatenate(const Call& call) {
 
 std::vector<std::string> KeysOf(Value array, const Type& type) {
   std::vector<std::string> keys;
-  for (const Value element : Elements(array)) AppendKey(type, element, keys.emplace_back());
+  for (const Value element : Elements(array)) {
+    AppendKey(type, element, keys.emplace_back());
+    ArenaLimit::Check(keys.size() * sizeof(std::string));
+  }
   return keys;
 }
 
@@ -61,6 +66,7 @@ bool Holds(Value array, Value wanted, const Call& call) {
 auto IsSought(const Call& call) {
   return [type = call.type(0).Element(), sought = call.args[1]](Value element) {
     if (element.is_null() || sought.is_null()) return element.is_null() == sought.is_null();
+    Interruption::NoteWork(sought.has_bytes() ? sought.bytes().size() : 0);
     return Compare(type, element, sought) == 0;
   };
 }
@@ -119,7 +125,7 @@ Value JoinElements(Value array, Value separator, const Call& call) {
     } else {
       AppendText(type, element, call.context.conventions, text);
     }
-    CheckValueSize(text.size());
+    CheckGrowth(text.size());
   }
   return MakeBytes(text, call.arena());
 }

@@ -3,6 +3,7 @@
 
 #include "views/expr/casts.h"
 #include "views/expr/function_table.h"
+#include "views/value/growth.h"
 #include "views/value/text_form.h"
 
 namespace viewkeeper {
@@ -54,7 +55,7 @@ class Formatter {
     for (size_t percent = 0; (percent = rest_.find('%')) != Text::npos;) {
       out += rest_.substr(0, percent);
       rest_.remove_prefix(percent + 1);
-      CheckValueSize(out.append(Consume(rest_, "%") ? "%" : ReadSpecifier()).size());
+      CheckGrowth(out.append(Consume(rest_, "%") ? "%" : ReadSpecifier()).size());
     }
     return out.append(rest_);
   }
@@ -113,7 +114,7 @@ class Formatter {
                        : type == "I" ? QuoteName(*value)
                                      : QuoteLiteral(*value);
     const int64_t padding = std::max<int64_t>(std::abs(width) - CountCharacters(text), 0);
-    CheckValueSize(padding);
+    CheckGrowth(padding);
     return text.insert(left || width < 0 ? text.size() : 0, padding, ' ');
   }
 

@@ -5,6 +5,7 @@
 
 #include "views/expr/function_table.h"
 #include "views/value/array.h"
+#include "views/value/growth.h"
 #include "views/value/json_form.h"
 
 namespace viewkeeper {
@@ -22,7 +23,7 @@ std::string& Scratch() {
 void AppendArgument(const Call& call, size_t arg, std::string& out) {
   const auto append = call.expr.type.id == TypeId::kJsonb ? AppendJson : AppendVerbatimJson;
   append(call.type(arg), call.args[arg], call.context.conventions, out);
-  CheckValueSize(out.size());
+  CheckGrowth(out.size());
 }
 
 Value Convert(const Call& call) {

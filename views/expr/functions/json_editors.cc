@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include "views/base/interruption.h"
 #include "views/expr/function_table.h"
 #include "views/expr/functions/json_readers.h"
 #include "views/value/array.h"
+#include "views/value/growth.h"
 #include "views/value/json_form.h"
 
 namespace viewkeeper {
@@ -21,8 +23,10 @@ struct Container {
 
   void Append(JsonView json) {
     if (!is_object && json.kind() != JsonKind::kArray) return children.push_back({"", json.text()});
-    for (JsonChildren child(json); child.Next();)
+    for (JsonChildren child(json); child.Next();) {
       children.push_back({std::string(is_object ? child.key() : ""), child.value().text()});
+      ArenaLimit::Check(children.size() * sizeof(Child));
+    }
   }
 
   std::string Close() const {
@@ -61,6 +65,7 @@ std::string DeleteKeys(JsonView json, Value keys, const Call& call) {
   std::erase_if(container.children, [&](const Container::Child& child) {
     if (!container.is_object && JsonView(child.value).kind() != JsonKind::kString) return false;
     const Value name = container.is_object ? Value::Bytes(child.key) : JsonAsText(JsonView(child.value), call.arena());
+    Interruption::NoteWork(doomed.size());
     return std::ranges::any_of(doomed, [&](Value key) { return key.IdenticalTo(name); });
   });
   return container.Close();
@@ -132,7 +137,7 @@ void Rewrite(JsonView json, const Layout& layout, int depth, std::string& out) {
   out += json.is_container() ? json.text().substr(0, 1) : json.text();
   if (!json.is_container()) return;
   const auto new_line = [&](int level) {
-    if (layout.indent) CheckValueSize(out.append("\n").append(4 * level, ' ').size());
+    if (layout.indent) CheckGrowth(out.append("\n").append(4 * level, ' ').size());
   };
   const bool is_object = json.kind() == JsonKind::kObject;
   Text comma;

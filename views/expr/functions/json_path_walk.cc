@@ -9,6 +9,7 @@
 #include "views/expr/functions/json_readers.h"
 #include "views/expr/functions/regex.h"
 #include "views/value/float.h"
+#include "views/value/growth.h"
 #include "views/value/numeric.h"
 #include "views/value/text.h"
 
@@ -48,7 +49,7 @@ void Run(bool silent, absl::FunctionRef<void()> body) {
 }
 
 void Keep(JsonView item, Items& items) {
-  CheckValueSize((items.size() + 1) * sizeof(item));
+  CheckGrowth((items.size() + 1) * sizeof(item));
   items.push_back(item);
 }
 
@@ -167,7 +168,7 @@ class Walker {
   }
 
   JsonView Store(std::string_view json) {
-    CheckValueSize(stored_ += json.size());
+    CheckGrowth(stored_ += json.size());
     return JsonView(arena_.Copy(json));
   }
 

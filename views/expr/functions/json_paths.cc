@@ -4,6 +4,7 @@
 
 #include "views/expr/function_table.h"
 #include "views/expr/functions/json_path_walk.h"
+#include "views/value/growth.h"
 
 namespace viewkeeper {
 namespace {
@@ -54,7 +55,7 @@ std::string QueryArray(const Call& call) {
   std::string array = "[";
   for (const JsonView item : QueryOf(call).Items()) {
     array.append(array.size() > 1 ? ", " : "").append(item.text());
-    CheckValueSize(array.size());
+    CheckGrowth(array.size());
   }
   return array + "]";
 }

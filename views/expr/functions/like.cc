@@ -1,3 +1,4 @@
+#include "views/base/interruption.h"
 #include "views/expr/function_table.h"
 
 namespace viewkeeper {
@@ -25,6 +26,7 @@ bool Like(Text text, Text pattern) {
       continue;
     }
     if (!retry) return false;
+    Interruption::NoteWork(retry->first.size() - text.size());
     TakeCharacter(retry->first);
     std::tie(text, pattern) = *retry;
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "views/base/interruption.h"
 #include "views/value/faults.h"
 
 namespace viewkeeper {
@@ -11,6 +12,8 @@ namespace {
 
 constexpr size_t kCachedPatternsMax = 32;
 constexpr int64_t kProgramBytesMax = 4 << 20;
+constexpr size_t kKeptSourceBytesMax = 2 << 20;
+constexpr size_t kStepsToCompileAByte = 100;
 
 }  // namespace
 
@@ -35,6 +38,13 @@ Regex::Regex(std::string_view pattern, RegexFlags flags, std::string_view collat
 Regex::~Regex() = default;
 
 const RE2& Regex::Compiled(const std::string& source) {
+  if (!compiled_.contains(source)) {
+    // Dissect() compiles each tail of a sequence, which together are the square of the pattern's size.
+    size_t bytes = 0;
+    for (const auto& [kept, program] : compiled_) bytes += kept.size();
+    if (bytes > kKeptSourceBytesMax)
+      std::erase_if(compiled_, [&](const auto& part) { return part.first != syntax_.root.re2; });
+  }
   std::unique_ptr<RE2>& compiled = compiled_[source];
   if (!compiled) {
     RE2::Options options;
@@ -61,6 +71,7 @@ void Regex::CheckSpans(int groups) const {
 
 Regex::Spans Regex::Find(std::string_view text, size_t start, int groups) {
   CheckSpans(groups);
+  Interruption::NoteWork(text.size());
   if (text.data() == nullptr) text = "";  // RE2 marks a group that took no part with a null pointer.
   std::vector<re2::StringPiece> pieces(syntax_.is_linear ? groups + 1 : 1);
   if (start > text.size() || !whole_.Match({text.data(), text.size()}, start, text.size(), RE2::UNANCHORED,
@@ -77,6 +88,7 @@ Regex::Spans Regex::Find(std::string_view text, size_t start, int groups) {
 }
 
 bool Regex::Covers(const std::string& source, std::string_view text, size_t begin, size_t end) {
+  Interruption::NoteWork(end - begin + kStepsToCompileAByte * source.size());
   return Compiled(source).Match({text.data(), text.size()}, begin, end, RE2::ANCHOR_BOTH, nullptr, 0);
 }
 

@@ -3,6 +3,7 @@
 #include "views/expr/function_table.h"
 #include "views/expr/functions/regex.h"
 #include "views/value/array.h"
+#include "views/value/growth.h"
 
 namespace viewkeeper {
 namespace {
@@ -83,7 +84,7 @@ void AppendReplacement(Text replacement, const Spans& spans, std::string& out) {
     const char next = replacement[i] == '\\' && i + 1 < replacement.size() ? replacement[i + 1] : '\0';
     if (next == '&' || (next >= '1' && next <= '9')) {
       const size_t group = next == '&' ? 0 : next - '0';
-      if (group < spans.size()) CheckValueSize(out.append(spans[group].value_or("")).size());
+      if (group < spans.size()) CheckGrowth(out.append(spans[group].value_or("")).size());
       ++i;
     } else {
       out.push_back(replacement[i]);
@@ -98,7 +99,7 @@ std::string Replace(Text text, Text pattern, Text replacement, Text letters, con
   size_t copied = 0;
   search.Each(text, 1, LastGroupUsed(replacement), [&](const Spans& spans) {
     AppendReplacement(replacement, spans, out.append(text.substr(copied, Search::Begin(text, spans) - copied)));
-    CheckValueSize(out.size());
+    CheckGrowth(out.size());
     copied = Search::End(text, spans);
     return search.flags.global;
   });
@@ -137,6 +138,7 @@ std::vector<Value> Split(const Expr& subject, const Value* args, Text function) 
   Search(subject, args[1].bytes(), args[2].bytes(), function).Each(text, 1, 0, [&](const Spans& spans) {
     if (Search::Begin(text, spans) < text.size() && Search::End(text, spans) > start) {
       parts.push_back(Value::Bytes(text.substr(start, Search::Begin(text, spans) - start)));
+      CheckGrowth(parts.size() * sizeof(Value));
       start = Search::End(text, spans);
     }
     return true;

@@ -1,15 +1,31 @@
 #include "views/expr/functions/strings.h"
 
 #include <algorithm>
+#include <cstring>
 
+#include "views/base/interruption.h"
 #include "views/expr/casts.h"
 #include "views/expr/function_table.h"
+#include "views/value/growth.h"
 #include "views/value/text_form.h"
 
 namespace viewkeeper {
 namespace {
 
 Text SkipCharacters(Text text, int64_t count) { return text.substr(FirstCharacters(text, count).size()); }
+
+// Takes linear time, where Text::find may take the product of the lengths.
+size_t Find(Text text, Text wanted) {
+  if (wanted.empty()) return 0;
+  if (text.size() < wanted.size()) return Text::npos;
+  const void* found = memmem(text.data(), text.size(), wanted.data(), wanted.size());
+  return found == nullptr ? Text::npos : static_cast<const char*>(found) - text.data();
+}
+
+bool IsAmong(Text character, Text characters) {
+  Interruption::NoteWork(characters.size());
+  return characters.find(character) != Text::npos;
+}
 
 Value Join(Text left, Text right, const Call& call) {
   CheckValueSize(left.size() + right.size());
@@ -30,7 +46,7 @@ std::string Concatenate(Text separator, size_t first, const Call& call) {
   for (size_t i = first; i < call.size(); ++i) {
     if (call.args[i].is_null()) continue;
     AppendText(call.type(i), call.args[i], call.context.conventions, text.append(std::exchange(pending, separator)));
-    CheckValueSize(text.size());
+    CheckGrowth(text.size());
   }
   return text;
 }
@@ -47,7 +63,7 @@ std::string Overlay(Text text, Text inserted, int64_t start, int64_t count) {
 }
 
 Text TrimLeft(Text text, Text characters) {
-  while (!text.empty() && characters.find(FirstCharacters(text, 1)) != Text::npos) TakeFirst(text);
+  while (!text.empty() && IsAmong(FirstCharacters(text, 1), characters)) TakeFirst(text);
   return text;
 }
 
@@ -55,7 +71,7 @@ Text TrimRight(Text text, Text characters) {
   while (!text.empty()) {
     size_t last = text.size() - 1;
     while (last > 0 && IsContinuation(text[last])) --last;
-    if (characters.find(text.substr(last)) == Text::npos) break;
+    if (!IsAmong(text.substr(last), characters)) break;
     text = text.substr(0, last);
   }
   return text;
@@ -64,8 +80,11 @@ Text TrimRight(Text text, Text characters) {
 std::string Repeat(Text text, int64_t count) {
   std::string result;
   if (text.empty() || count <= 0) return result;
-  CheckValueSize(text.size() * count);
-  while (count-- > 0) result += text;
+  CheckGrowth(text.size() * count);
+  const size_t size = text.size() * count;
+  result.reserve(size);
+  for (result = text; result.size() < size;) result.append(result, 0, size - result.size());
+  Interruption::NoteWork(size);
   return result;
 }
 
@@ -80,14 +99,14 @@ std::string Pad(Text text, int64_t length, Text fill) {
 }
 
 int64_t Position(Text text, Text wanted) {
-  const size_t found = text.find(wanted);
+  const size_t found = Find(text, wanted);
   return found == Text::npos ? 0 : CountCharacters(text.substr(0, found)) + 1;
 }
 
 std::string Replace(Text text, Text from, Text to) {
   std::string result;
-  for (size_t found = 0; !from.empty() && (found = text.find(from)) != Text::npos;) {
-    CheckValueSize(result.append(text.substr(0, found)).append(to).size());
+  for (size_t found = 0; !from.empty() && (found = Find(text, from)) != Text::npos;) {
+    CheckGrowth(result.append(text.substr(0, found)).append(to).size());
     text.remove_prefix(found + from.size());
   }
   return result.append(text);
@@ -97,6 +116,7 @@ std::string Translate(Text text, Text from, Text to) {
   std::string result;
   while (!text.empty()) {
     const Text character = TakeFirst(text);
+    Interruption::NoteWork(from.size());
     const int64_t position = Position(from, character);
     result += position == 0 ? character : Substring(to, position, 1);
   }
@@ -175,11 +195,11 @@ std::vector<Value> SplitText(Text text, Value delimiter, Value null_text) {
   std::vector<Value> parts;
   const auto add = [&](Text part) {
     parts.push_back(null_text.IdenticalTo(Value::Bytes(part)) ? Value() : Value::Bytes(part));
-    CheckValueSize(parts.size() * sizeof(Value));
+    CheckGrowth(parts.size() * sizeof(Value));
   };
   while (delimiter.is_null() && !text.empty()) add(TakeFirst(text));
   if (text.empty()) return parts;
-  for (size_t found = 0; !delimiter.bytes().empty() && (found = text.find(delimiter.bytes())) != Text::npos;) {
+  for (size_t found = 0; !delimiter.bytes().empty() && (found = Find(text, delimiter.bytes())) != Text::npos;) {
     add(text.substr(0, found));
     text.remove_prefix(found + delimiter.bytes().size());
   }
