@@ -1,36 +1,13 @@
-// A kill at each CrashPoint() in the sources. One that no workload below reaches fails the test.
+// A kill at each CrashPoint() in the sources. One that no workload reaches fails the test.
 
 #include <filesystem>
 #include <set>
 
 #include "tests/fault/fault_test.h"
+#include "tests/fault/workloads.h"
 
 namespace viewkeeper::fault {
 namespace {
-
-constexpr size_t kSteps = 12;
-
-struct Workload {
-  std::string_view name;
-  void (*prepare)(const Site&);  // In the parent.
-  void (*run)(const Site&);
-  void (*recover)(const Site&);  // After a kill in `run`.
-};
-
-void ApplyAll(const Site& site) { Node(site).RunTo(site.last_step()); }
-
-void ResumeApplying(const Site& site) {
-  VerifyFolder(site, site.data());
-  Node node(site);
-  node.Verify();
-  node.RunTo(site.last_step());
-  node.Verify();
-}
-
-constexpr Workload kWorkloads[] = {
-    {"applying", [](const Site&) {}, ApplyAll, ResumeApplying},
-    {"recovering", [](const Site& site) { KillBeforeCommit(site, 1); }, ApplyAll, ResumeApplying},
-};
 
 std::set<std::string> DeclaredPoints() {
   constexpr std::string_view kCall = "CrashPoint(\"";
@@ -81,8 +58,8 @@ TEST(CrashPoints, AreEachReachedAndSurvived) {
   for (int64_t seed = 0; seed < 3 * times; ++seed) {
     for (const StoreKind kind : {StoreKind::kRocksDb, StoreKind::kSqlite}) {
       std::set<std::string> points = declared;
-      for (const Workload& workload : kWorkloads) {
-        Site site(kind, seed, kSteps);
+      for (const Workload& workload : Workloads()) {
+        Site site(kind, seed, kWorkloadSteps);
         const Status status = Catch([&] { KillAtEach(workload, site, random, points, kills); });
         ASSERT_TRUE(status.ok()) << "seed " << seed << (kind == StoreKind::kSqlite ? " on SQLite, " : " on RocksDB, ")
                                  << status.error().ToString();

@@ -13,28 +13,33 @@ struct Crash {
   bool follows_failed_sync = false;
 };
 
+// A third of the way through its history, a store is given edited views.
+const Schema& SchemaNow(const Site& site) {
+  return SharedPromises().step < kSteps / 3 ? site.history.schema : site.history.edited_schema;
+}
+
 // A sync fails and the process ends, so the next one finds a commit that is written but may not be durable.
 void ServeAfterFailedSync(const Site& site, size_t after_steps, uint64_t seed) {
   StorageErrorOf([&] {
-    Node node(site);
+    Node node(site, SchemaNow(site));
     node.RunTo(node.step() + after_steps);
     Disk::Get().Arm({.kind = Mishap::Kind::kFailForGood, .op = Op::kSync});
     node.RunTo(site.last_step());
   });
   Disk::Get().Heal();
   const size_t acknowledged = SharedPromises().step;
-  Node node(site);
+  Node node(site, SchemaNow(site));
   node.Verify();
   if (node.step() > acknowledged) Count("unacknowledged commit served");
   Disk::Get().CutPower(seed);
 }
 
 void LiveUntil(const Crash& crash, const Site& site) {
-  VerifyFolder(site, site.data());
+  VerifyFolder(site);
   if (crash.follows_failed_sync) ServeAfterFailedSync(site, crash.after_steps.value_or(0), crash.mishap.seed);
   if (!crash.after_steps) Disk::Get().Arm(crash.mishap);
   Count("opening begun");
-  Node node(site);
+  Node node(site, SchemaNow(site));
   Count("opening finished");
   node.Verify();
   if (crash.after_steps) {
@@ -56,8 +61,8 @@ class Crashes {
       ++count;
     } while (SharedPromises().step < site.last_step());
     InChild([&] {
-      VerifyFolder(site, site.data());
-      Node(site).Verify();
+      VerifyFolder(site);
+      Node(site, SchemaNow(site)).Verify();
     });
   }
 
@@ -79,8 +84,8 @@ class Crashes {
 };
 
 std::vector<std::string> SignsOfWork(StoreKind kind) {
-  if (kind == StoreKind::kSqlite) return {"feed checked", "mirror checked", "page checkpointed"};
-  return {"feed checked", "table file written", "table file compacted away", "undo.piece_written"};
+  if (kind == StoreKind::kSqlite) return {"feed checked", "rebuild.swapped", "mirror checked", "page checkpointed"};
+  return {"feed checked", "rebuild.swapped", "table file written", "table file compacted away", "undo.piece_written"};
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "tests/fault/history.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "tests/fault/child.h"
@@ -11,12 +13,22 @@ namespace {
 
 constexpr size_t kStepsForEachScrub = 9;
 
-const Schema& SchemaOf(uint64_t seed) {
-  const auto compile = [](bool orders_own_items) {
-    return Schema::Compile({{"simulation.sql", simulation::SchemaText(orders_own_items)}}, {}).OrThrow();
-  };
-  static const std::array schemas = {compile(false), compile(true)};
-  return schemas[seed % 2];
+Schema Compile(bool orders_own_items, bool is_edited) {
+  std::string text = simulation::SchemaText(orders_own_items);
+  if (is_edited) {
+    const int edits = absl::StrReplaceAll(
+        {{"FROM items;", "FROM items WHERE id > 0;"}, {"GROUP BY o.id, c.tag", "WHERE o.id > 0 GROUP BY o.id, c.tag"}},
+        &text);
+    if (edits < 2) Fail("the simulation's views can no longer be edited");
+    text += fmt::format("CREATE MATERIALIZED VIEW {} AS SELECT * FROM orders;", kAddedView);
+  }
+  return Schema::Compile({{"simulation.sql", text}}, {}).OrThrow();
+}
+
+const Schema& SchemaOf(uint64_t seed, bool is_edited) {
+  static const std::array schemas = {Compile(false, false), Compile(true, false), Compile(true, true),
+                                     Compile(false, true)};
+  return schemas[seed % 2 + (is_edited ? 2 : 0)];
 }
 
 Views Recompute(Replica& replica) {
@@ -43,7 +55,8 @@ void Deliver(const simulation::Connector& connector, simulation::World& world, S
 
 }  // namespace
 
-History::History(uint64_t seed, size_t step_count) : schema(SchemaOf(seed)) {
+History::History(uint64_t seed, size_t step_count)
+    : schema(SchemaOf(seed, false)), edited_schema(SchemaOf(seed, true)) {
   simulation::Counters unused;
   simulation::World world(seed, unused);
   simulation::Source database(world);

@@ -10,6 +10,8 @@ namespace viewkeeper::fault {
 
 using Views = std::map<std::string, Lines>;  // By name, each sorted. An empty one may be left out.
 
+inline constexpr std::string_view kAddedView = "added";
+
 struct Delivery {
   Event event;
   int32_t partition = 0;
@@ -31,6 +33,9 @@ struct History {
   History(uint64_t seed, size_t step_count);
 
   const Schema& schema;
+  // It stores the tables otherwise, has other SQL for the same rows, and adds the view kAddedView, a copy of
+  // all_orders.
+  const Schema& edited_schema;
   std::vector<Step> steps;  // The first is a new store's, and delivers nothing.
   Views source;             // What follows from the source's own rows at the end.
 };

@@ -52,7 +52,7 @@ void Withstand(const Mishap& mishap, Site& site, const Stretch& stretch) {
     Node node(site);
     node.Verify();
     node.RunTo(site.last_step());
-    VerifyFolder(site, site.data());
+    VerifyFolder(site);
   });
 }
 

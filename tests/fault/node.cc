@@ -49,11 +49,11 @@ void Site::GoBack() {
   SharedPromises() = saved_;
 }
 
-Node::Node(const Site& site, const std::string& folder, const Schema& schema) : site_(site) {
+Node::Node(const Site& site, const Schema& schema) : site_(site) {
   static uint64_t openings = 0;
   EngineOptions options{.budget = site.budget};
   options.feed.seed = static_cast<uint64_t>(getpid()) << 8 | ++openings;
-  engine_ = Engine::Open(schema, OpenStore(site.kind, folder, site.budget).OrThrow(), options).OrThrow();
+  engine_ = Engine::Open(schema, OpenStore(site.kind, site.data(), site.budget).OrThrow(), options).OrThrow();
   step_ = FindStep(site.history, *engine_->status());
   open_node = this;
 }
@@ -83,6 +83,7 @@ void Node::RunTo(size_t last_step) {
     }
     engine_->Apply(batch).OrThrow();
     if (step.settles) engine_->Settle().OrThrow();
+    if (engine_->AwaitsRebuilding()) engine_->RebuildSome().OrThrow();
     engine_->Commit().OrThrow();
     SharedPromises().step = ++step_;
     FollowFeed();
@@ -103,14 +104,14 @@ void Node::KillAt(std::string name, int64_t time) {
   passes_left = time;
 }
 
-void VerifyFolder(const Site& site, const std::string& folder) {
-  Result<std::unique_ptr<StoreReader>> store = OpenStoreForReading(folder);
+void VerifyFolder(const Site& site) {
+  Result<std::unique_ptr<StoreReader>> store = OpenStoreForReading(site.data());
   Result<ViewReader> reader = store.ok() ? ViewReader::Open(std::move(*store)) : store.error();
   if (!reader.ok() && SharedPromises().step == 0) return;  // It was being made.
   ViewReader views = std::move(reader).OrThrow();
   const Step& step = site.history.steps[FindStep(site.history, views.ReadStatus().OrThrow())];
   VerifyViews(views, step.views);
-  if (site.kind == StoreKind::kSqlite) VerifyMirror(folder, views.views(), step.views);
+  if (site.kind == StoreKind::kSqlite) VerifyMirror(site.data(), views.views(), step.views);
   VerifyFeed(std::move(views));
 }
 

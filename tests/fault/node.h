@@ -40,8 +40,8 @@ class Site {
 // Only for a child, one at a time. Every fault is thrown.
 class Node {
  public:
-  explicit Node(const Site& site) : Node(site, site.data(), site.history.schema) {}
-  Node(const Site& site, const std::string& folder, const Schema& schema);
+  explicit Node(const Site& site) : Node(site, site.history.schema) {}
+  Node(const Site& site, const Schema& schema);
   ~Node();
 
   // Requires that what it serves is the model at its own offsets, and keeps all promises. Both are promises too.
@@ -64,7 +64,7 @@ class Node {
 };
 
 // The same check, by a reader that recovers nothing. On SQLite, also by another program, of the views' own tables.
-void VerifyFolder(const Site& site, const std::string& folder);
+void VerifyFolder(const Site& site);
 
 // The error with which the product reports a fault of its storage, if `body` throws one. Others go on up.
 std::optional<Error> StorageErrorOf(absl::FunctionRef<void()> body);

@@ -15,7 +15,8 @@ constexpr std::string_view kFollowedView = "all_items";
 
 const Lines& RowsOf(const Views& views, const std::string& name) {
   static const Lines none;
-  return views.contains(name) ? views.at(name) : none;
+  const auto found = views.find(name == kAddedView ? "all_orders" : name);
+  return found != views.end() ? found->second : none;
 }
 
 Lines Query(sqlite3* database, const std::string& sql) {
