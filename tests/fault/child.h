@@ -21,7 +21,8 @@ struct Published {
 
   Id first{};  // Empty until the feed has begun.
   Id last{};
-  uint64_t hash = 0;  // Of the changes between the two.
+  bool is_edited = false;  // The followed view is rebuilt for the edited schema, and then has a new feed.
+  uint64_t hash = 0;       // Of the changes between the two.
 };
 
 // What the world has been told of one store. It outlives the child that writes it, wherever that is killed.

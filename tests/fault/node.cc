@@ -15,6 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array<size_t, 3> kBudgets = {32 << 10, 256 << 10, 4 << 20};
+constexpr int kRebuildCallsPerStep = 12;
 
 thread_local Node* open_node = nullptr;
 std::string fatal_point;
@@ -83,7 +84,7 @@ void Node::RunTo(size_t last_step) {
     }
     engine_->Apply(batch).OrThrow();
     if (step.settles) engine_->Settle().OrThrow();
-    if (engine_->AwaitsRebuilding()) engine_->RebuildSome().OrThrow();
+    for (int i = 0; i < kRebuildCallsPerStep && engine_->AwaitsRebuilding(); ++i) engine_->RebuildSome().OrThrow();
     engine_->Commit().OrThrow();
     SharedPromises().step = ++step_;
     FollowFeed();

@@ -31,6 +31,14 @@ Lines Query(sqlite3* database, const std::string& sql) {
   return rows;
 }
 
+// What has been published of the served version's feed.
+Published PublishedOf(const ViewReader& reader) {
+  const bool is_edited = reader.FindView(kAddedView).ok();
+  const Published& published = SharedPromises().published();
+  if (published.is_edited && !is_edited) Fail("a swap of the views was taken back");
+  return published.is_edited == is_edited ? published : Published{.is_edited = true};
+}
+
 FeedReader OpenFeed(ViewReader reader) {
   const size_t view = reader.FindView(kFollowedView).OrThrow();
   return FeedReader::Open(std::move(reader), view).OrThrow();
@@ -106,8 +114,8 @@ void VerifyMirror(const std::string& folder, std::span<const ViewInfo> views, co
 }
 
 void Follow(ViewReader reader) {
+  Published published = PublishedOf(reader);
   FeedReader feed = OpenFeed(std::move(reader));
-  Published published = SharedPromises().published();
   if (published.first[0] == '\0') {
     if (!feed.end()) return;
     published.first = published.last = TextOf(*feed.end());
@@ -117,7 +125,7 @@ void Follow(ViewReader reader) {
 }
 
 void VerifyFeed(ViewReader reader) {
-  const Published& published = SharedPromises().published();
+  const Published published = PublishedOf(reader);
   if (published.first == published.last) return;
   FeedReader feed = OpenFeed(std::move(reader));
   Published again{published.first, published.first};
