@@ -1,5 +1,6 @@
 """A running service: how far behind it is, what it costs when idle, and how soon it is back after a stop."""
 
+import functools
 import multiprocessing
 import shutil
 import socket
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 import orjson
 from bench import Bench, Result, Results
 from catch_up import LONG_RACE, SUMMARY_FLAGS
-from confluent_kafka import OFFSET_END, Consumer, TopicPartition
+from confluent_kafka import OFFSET_END, Consumer, Message, TopicPartition
 from inputs import Rows, canonical, require_views
 from rig import Service, Topics, kafka_flags, percentile, require, stopwatch
 from shop import Shop, UndeletedShop
@@ -18,8 +19,7 @@ from wire import PARTITIONS, ROOT_TOPIC, Connector, Form, Record
 from workloads import DAY_US
 
 RATE = 10_000
-TICK_NS = 1_000_000  # Between the producer's batches.
-PROBE_GAP_NS = 4_000_000
+TICK_NS = 5_000_000  # Between the producer's batches: the default linger.ms of Debezium's Java producer.
 POLL_SECONDS = 0.00005
 PROBE_PATIENCE_NS = 120 * 10**9
 AT_ONCE = {"linger.ms": 0, "delivery.report.only.error": False}
@@ -46,12 +46,12 @@ def plan(bench: Bench, form: Form, warm_up: int, seconds: int) -> Schedule:
     shop = history.begin()
     connector = Connector(shop, form)
     preload = list(connector.records(history.events))
-    preloaded, ticks, probes, next_probe = shop.events, [], {}, warm_up * 10**9 // TICK_NS
+    preloaded, ticks, probes = shop.events, [], {}
     for tick in range((warm_up + seconds) * 10**9 // TICK_NS):
         newest = shop.last_id["orders"]
         ticks.append(list(connector.records(preloaded + (tick + 1) * RATE * TICK_NS // 10**9)))
-        if tick >= next_probe and shop.last_id["orders"] > newest:
-            probes[tick], next_probe = newest + 1, tick + PROBE_GAP_NS // TICK_NS
+        if tick * TICK_NS >= warm_up * 10**9 and shop.last_id["orders"] > newest:
+            probes[tick] = newest + 1
     return Schedule(preload, ticks, probes, preloaded, shop.events, summaries(shop))
 
 
@@ -60,17 +60,19 @@ def sleep_until(moment_ns: int) -> None:
 
 
 def produce(topics: Topics, schedule: Schedule, start_ns: int) -> dict[int, int]:
-    """Keeps to the schedule however slow anything else is. Returns the broker's append time for each probe's tick."""
+    """Keeps to the schedule whatever else is slow. Returns the earliest that each probe can have been appended."""
     appended: dict[int, int] = {}
+
+    def note(tick: int, sent_ns: int, _: object, message: Message) -> None:
+        # The broker's stamp is rounded down to a millisecond.
+        appended.setdefault(tick, max(sent_ns, message.timestamp()[1] * 1_000_000))
+
     for tick, records in enumerate(schedule.ticks):
         probe = b'{"order_id":%d}' % schedule.probes.get(tick, 0)
 
-        def note(_: object, message, tick: int = tick) -> None:
-            appended.setdefault(tick, message.timestamp()[1] * 1_000_000)
-
         sleep_until(start_ns + tick * TICK_NS)
         for topic, key, payload, headers in records:
-            report = {"on_delivery": note} if key == probe else {}
+            report = {"on_delivery": functools.partial(note, tick, time.time_ns())} if key == probe else {}
             topics.producer.produce(topics.names[topic], payload, key, headers=headers, **report)
         topics.producer.poll(0)
     topics.flush()
@@ -124,10 +126,8 @@ def delays(topics: Topics, schedule: Schedule, reader: Callable[..., dict[int, i
         start_ns = time.time_ns() + 200_000_000
         reading = pool.apply_async(reader, [*where, schedule.probes, start_ns])
         appended, seen = produce(topics, schedule, start_ns), reading.get()
-    due = {tick: start_ns + tick * TICK_NS for tick in seen}
-    # The broker's stamp is rounded down to a millisecond, so neither bound is later than the true append.
-    from_append = [(seen[tick] - max(due[tick], appended[tick])) / 1e6 for tick in seen]
-    from_due = [(seen[tick] - due[tick]) / 1e6 for tick in seen]
+    from_append = [(seen[tick] - appended[tick]) / 1e6 for tick in seen]
+    from_due = [(seen[tick] - start_ns - tick * TICK_NS) / 1e6 for tick in seen]
     return {
         "count": len(seen),
         "p50_ms": percentile(from_append, 50),
