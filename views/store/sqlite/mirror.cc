@@ -148,7 +148,7 @@ class SqliteMirror final : public ViewMirror {
 
   void Rename(const std::string& from, const std::string& to) {
     tables_.clear();
-    connection_.Execute(fmt::format("ALTER TABLE {} RENAME TO {}", QuoteName(from), QuoteName(to)));
+    connection_.Execute(fmt::format("ALTER TABLE {} RENAME TO {}", SqliteName(from), SqliteName(to)));
   }
 
   void CreateIfAbsent(const MirrorSchema& table) {
@@ -160,7 +160,7 @@ class SqliteMirror final : public ViewMirror {
     connection_.ExecuteDdl(table.create);
     for (const MirrorSchema::Index& index : table.indexes) {
       connection_.ExecuteDdl(fmt::format("CREATE {}INDEX {} ON {} ({})", index.is_unique ? "UNIQUE " : "",
-                                         QuoteName(UnusedName(index.name)), QuoteName(table.name), index.columns));
+                                         SqliteName(UnusedName(index.name)), SqliteName(table.name), index.columns));
     }
   }
 

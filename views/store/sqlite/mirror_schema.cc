@@ -20,7 +20,7 @@ std::string Join(const Items& items, std::string_view separator, Print print) {
 
 // The quoted names, each followed by `suffix`.
 std::string List(const Columns& columns, std::string_view separator, const std::string& suffix = "") {
-  return Join(columns, separator, [&](const MirrorColumn& column) { return QuoteName(column.name) + suffix; });
+  return Join(columns, separator, [&](const MirrorColumn& column) { return SqliteName(column.name) + suffix; });
 }
 
 template <typename... Args>
@@ -72,7 +72,7 @@ class TableDesigner {
  public:
   explicit TableDesigner(const MirrorTable& table)
       : table_(table),
-        name_(QuoteName(MirrorName(table.name, table.is_next))),
+        name_(SqliteName(MirrorName(table.name, table.is_next))),
         columns_(MirrorColumnsOf(table.columns)) {
     CheckColumnNames(table, columns_);
     if (!table.key) {
@@ -103,7 +103,7 @@ class TableDesigner {
   std::string Create() const {
     const std::string definitions = Join(columns_, ", ", [&](const MirrorColumn& column) {
       const bool is_row_id = key_is_row_id_ && column.source == identity_[0].source;
-      return fmt::format("{} {}{}", QuoteName(column.name), column.SqlType(), is_row_id ? " PRIMARY KEY" : "");
+      return fmt::format("{} {}{}", SqliteName(column.name), column.SqlType(), is_row_id ? " PRIMARY KEY" : "");
     });
     return fmt::format("CREATE TABLE {} ({})", name_, definitions);
   }
@@ -116,7 +116,7 @@ class TableDesigner {
     if (!key_is_row_id_ && !identity_.empty()) add_index("key", table_.key.has_value(), List(identity_, ", "));
     for (size_t i = 0; i < table_.indexes.size(); ++i) {
       add_index(std::to_string(i + 1), /*unique=*/false, Join(table_.indexes[i], ", ", [&](const auto& part) {
-                  return QuoteName(columns_[part.first].name) + (part.second.descending ? " DESC" : "");
+                  return SqliteName(columns_[part.first].name) + (part.second.descending ? " DESC" : "");
                 }));
     }
     return indexes;
@@ -153,7 +153,7 @@ class TableDesigner {
 
 }  // namespace
 
-std::string QuoteName(std::string_view name) {
+std::string SqliteName(std::string_view name) {
   std::string quoted = "\"";
   for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';

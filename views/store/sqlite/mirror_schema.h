@@ -34,7 +34,7 @@ struct MirrorSchema {
   std::vector<uint32_t> indexed;  // Positions in the view's rows.
 };
 
-std::string QuoteName(std::string_view name);
+std::string SqliteName(std::string_view name);
 // The name of a view's table.
 std::string MirrorName(const std::string& view, bool is_next);
 
