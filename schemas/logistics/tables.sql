@@ -69,5 +69,6 @@ CREATE TABLE status_history_cdc (
 -- The connector writes this row every second, which shows that an idle source is still being followed.
 CREATE TABLE viewkeeper_heartbeat (
   id integer PRIMARY KEY,
-  beat_at timestamptz NOT NULL
+  beat_at timestamptz NOT NULL,
+  snapshot text
 );

@@ -14,7 +14,7 @@ namespace viewkeeper {
 
 const Setting setting::kMergeWait{.name = "merge-wait",
                                   .value_name = "DURATION",
-                                  .help = "With --history, how long to wait for earlier changes in other partitions",
+                                  .help = "How long an earlier record may take to reach another partition",
                                   .default_value = "250ms"};
 const Setting setting::kPublish{.name = "publish",
                                 .value_name = "VIEW=TOPIC",
@@ -35,6 +35,10 @@ constexpr Setting kHistory{.name = "history",
                            .value_name = "VIEW=DURATION",
                            .help = "Keep a version of the view's rows for each source transaction; may be repeated",
                            .kind = Setting::Kind::kPairs};
+
+constexpr Setting kPartialTransactions{.name = "partial-transactions",
+                                       .help = "Apply changes without waiting for the rest of their source transaction",
+                                       .kind = Setting::Kind::kSwitch};
 
 constexpr int64_t kDurationUsMax = 36500 * kMicrosPerDay;
 
@@ -66,7 +70,7 @@ void RequireKeyedView(const Settings& settings, const Setting& setting, const Sc
 
 }  // namespace
 
-SettingList FeedSettings() { return {&kFeedTime, &kFeedSize, &kHistory}; }
+SettingList FeedSettings() { return {&kFeedTime, &kFeedSize, &kHistory, &kPartialTransactions}; }
 
 FeedOptions FeedOptionsOf(const Settings& settings, const Schema& schema) {
   std::random_device random;
@@ -85,7 +89,8 @@ MergeOptions MergeOptionsOf(const Settings& settings) {
   return {
       .wait = std::chrono::microseconds(DurationUs(settings, setting::kMergeWait, settings.Text(setting::kMergeWait))),
       .spool_folder = settings.Text(setting::kData),
-      .memory_bytes_max = BudgetOf(settings).decoded_queue_bytes() / 2};
+      .memory_bytes_max = BudgetOf(settings).decoded_queue_bytes() / 2,
+      .allows_partial_transactions = settings.Switch(kPartialTransactions)};
 }
 
 Publishers::Topics PublishedTopicsOf(const Settings& settings, const Schema& schema, const KafkaOptions& kafka) {

@@ -2,7 +2,7 @@
 
 #include "service/cli/common_settings.h"
 #include "service/feed/publishers.h"
-#include "service/ingest/merger.h"
+#include "service/ingest/merge_options.h"
 
 // The settings of the change feed, history and publishing. The functions throw a Failure.
 namespace viewkeeper {

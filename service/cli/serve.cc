@@ -66,7 +66,7 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
                              .until_caught_up = options.until_caught_up,
                              .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions),
                              .merge = merge};
-  Publishers publishers(*engine, published, options.kafka);
+  Publishers publishers(*engine, monitor, published, options.kafka);
   const Result<RecordCounts> counts = Ingest(**source, *engine, monitor, ingest, stop);
   if (counts.ok() && options.until_caught_up) publishers.Finish(stop).OrThrow();
   if (counts.ok()) return ReportApplied(*counts, *engine->status());

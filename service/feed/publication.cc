@@ -27,12 +27,13 @@ size_t BytesOf(const KeyedRecord& record) {
 
 }  // namespace
 
-Publication::Publication(const Engine& engine, std::string view, std::string topic, TopicWriter& writer, OnWait on_wait,
-                         std::stop_token stop)
+Publication::Publication(const Engine& engine, std::string view, std::string topic, TopicWriter& writer,
+                         PublishActivity& activity, OnWait on_wait, std::stop_token stop)
     : engine_(engine),
       view_(std::move(view)),
       topic_(std::move(topic)),
       writer_(writer),
+      activity_(activity),
       on_wait_(std::move(on_wait)),
       stop_(std::move(stop)) {}
 
@@ -98,6 +99,7 @@ void Publication::Begin() {
     why = records > records_ ? "the topic has lost records" : "the feed no longer has all that is unpublished";
   }
   Log(LogLevel::kInfo, "publishing all of view {} to topic {}: {}", name, topic_, why);
+  ++activity_.restarts;
   StartOver(ranges);
 }
 
@@ -169,6 +171,7 @@ KeyedRecord Publication::RecordOf(const FeedReader& reader, RowView row, bool is
 size_t Publication::Send(const KeyedRecord& record) {
   writer_.Send(record).OrThrow();
   ++records_;
+  ++unflushed_records_;
   unflushed_bytes_ += BytesOf(record);
   return BytesOf(record);
 }
@@ -177,6 +180,7 @@ void Publication::Flush(bool holds_snapshot) {
   CheckStop();
   for (const Clock::time_point since = Clock::now(); !writer_.Flush(kWaitPeriod).OrThrow();)
     WaitForKafka(since, holds_snapshot);
+  activity_.records += std::exchange(unflushed_records_, 0);
   unflushed_bytes_ = 0;
 }
 

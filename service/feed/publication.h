@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "service/kafka/topic_writer.h"
+#include "service/metrics/publish_activity.h"
 #include "views/engine/engine.h"
 #include "views/engine/feed_reader.h"
 
@@ -22,8 +23,8 @@ class Publication {
   // Is told why nothing moves, and for how long it has not, ten times a second. It may throw a Failure.
   using OnWait = std::function<void(const Error& why, std::chrono::steady_clock::duration length)>;
 
-  Publication(const Engine& engine, std::string view, std::string topic, TopicWriter& writer, OnWait on_wait,
-              std::stop_token stop);
+  Publication(const Engine& engine, std::string view, std::string topic, TopicWriter& writer, PublishActivity& activity,
+              OnWait on_wait, std::stop_token stop);
 
   // Publishes a batch, and says whether the topic then holds all that was committed before the call. Throws a Failure,
   // also when a stop cuts it short.
@@ -49,6 +50,7 @@ class Publication {
   const std::string view_;
   const std::string topic_;
   TopicWriter& writer_;
+  PublishActivity& activity_;
   const OnWait on_wait_;
   const std::stop_token stop_;
   std::string label_prefix_;
@@ -56,6 +58,7 @@ class Publication {
   std::optional<FeedId> published_;
   // The sum of the partitions' ends is at least this, unless the topic was made anew.
   int64_t records_ = 0;
+  size_t unflushed_records_ = 0;
   size_t unflushed_bytes_ = 0;
 };
 

@@ -41,12 +41,13 @@ Status Publishers::Check(const Topics& topics, const KafkaOptions& kafka) {
   return {};
 }
 
-Publishers::Publishers(Engine& engine, const Topics& topics, const KafkaOptions& kafka)
+Publishers::Publishers(Engine& engine, Monitor& monitor, const Topics& topics, const KafkaOptions& kafka)
     : engine_(engine), kafka_(kafka) {
   for (const auto& [view, topic] : topics) {
     Worker& worker = workers_.emplace_back();
     worker.view = view;
     worker.topic = topic;
+    worker.activity = &monitor.publish_activity(view, topic);
     worker.thread = std::jthread([this, &worker](const std::stop_token& stop) {
       Run(worker, stop);
       worker.is_done = true;
@@ -90,10 +91,12 @@ void Publishers::Run(Worker& worker, const std::stop_token& stop) {
   };
   const auto publish = [&] {
     const std::unique_ptr<TopicWriter> writer = TopicWriter::Open(kafka_, worker.topic).OrThrow();
-    Publication publication(engine_, worker.view, worker.topic, *writer, on_wait, stop);
+    Publication publication(engine_, worker.view, worker.topic, *writer, *worker.activity, on_wait, stop);
     while (!stop.stop_requested()) {
       const bool is_last = is_finishing_;
+      const int64_t began_us = WallClockUs();
       if (!publication.Step()) continue;
+      worker.activity->level_us = began_us;
       if (!std::exchange(reported, {}).empty()) Log(LogLevel::kInfo, "{} goes on", place);
       if (is_last) return;
       std::this_thread::sleep_for(kPollPeriod);
@@ -103,6 +106,7 @@ void Publishers::Run(Worker& worker, const std::stop_token& stop) {
     const bool is_last = is_finishing_;
     const Status outcome = Catch(publish);
     if (outcome.ok() || stop.stop_requested()) return;
+    ++worker.activity->faults;
     if (is_last || finishing_since) {
       worker.outcome = Error(outcome.error()).At(place);
       return;

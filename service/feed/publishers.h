@@ -20,7 +20,7 @@ class Publishers {
   static Status Check(const Topics& topics, const KafkaOptions& kafka);
 
   // Made and destroyed on the engine's writer thread. Requires: each view exists and has a key, and the feed is on.
-  Publishers(Engine& engine, const Topics& topics, const KafkaOptions& kafka);
+  Publishers(Engine& engine, Monitor& monitor, const Topics& topics, const KafkaOptions& kafka);
   ~Publishers();  // Commits how far they have come.
 
   // Waits until all that is committed has been published, or `stop` is set. Fails on any fault.
@@ -30,6 +30,7 @@ class Publishers {
   struct Worker {
     std::string view;
     std::string topic;
+    PublishActivity* activity = nullptr;
     Status outcome;
     std::atomic<bool> is_done = false;
     std::jthread thread;

@@ -1,2 +1,2 @@
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-viewkeeper_library(ingest DEPS engine cdc metrics USES PkgConfig::XXHASH Threads::Threads)
+viewkeeper_library(ingest DEPS engine cdc metrics transactions absl::flat_hash_map USES PkgConfig::XXHASH Threads::Threads)

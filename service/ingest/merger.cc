@@ -1,26 +1,29 @@
 #include "service/ingest/merger.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
-#include <functional>
 #include <type_traits>
 
+#include "service/ingest/commit_order.h"
 #include "views/base/bytes.h"
 
 namespace viewkeeper {
 namespace {
 
-using Op = ChangeHeader::Op;
-
-// A transaction takes its time just before its place in the log, so neighbours' times may be the other way round.
-constexpr int64_t kCommitSkewUsMax = 1'000'000;
+// Releasing this many at once, partition by partition, is cheaper than following each transaction across them.
+constexpr size_t kChosenRecordsMax = 2048;
+constexpr int64_t kBacklogRecordsMin = 1000;
+constexpr std::chrono::milliseconds kWatchPeriod{100};
 
 // A held record = HeldRecord | for each change: HeldChange | sized key | sized group | sized row
 struct HeldRecord {
   int64_t offset = 0;
   uint64_t hash = 0;
-  Decoded decoded;
+  int64_t source_time_us = 0;
+  Decoded::Kind kind = Decoded::Kind::kControl;
+  bool is_heartbeat = false;
+  bool null_as_default = false;
+  bool has_turn = false;
 };
 
 struct HeldChange {
@@ -42,66 +45,65 @@ T ReadPlain(ByteReader& reader) {
   return item;
 }
 
-bool IsSnapshot(const ChangeHeader& header) {
-  return header.op == Op::kSnapshot || header.op == Op::kIncrementalSnapshot;
-}
-
-bool IsOneTransaction(const SourcePosition& left, const SourcePosition& right) {
-  return left.transaction == right.transaction && left.time_us == right.time_us;
-}
-
-// A snapshot row has no commit, so it goes where it was sent. But either clock may be set back, and a restore sets back
-// the log, so two of the three decide.
-bool WasSentAfter(const ChangeHeader& change, const ChangeHeader& other, bool share_log) {
-  const auto vote = [](auto left, auto right) {
-    return static_cast<int>(left > right) - static_cast<int>(left < right);
-  };
-  const int votes = vote(change.sent_ns, other.sent_ns) + vote(change.position.time_us, other.position.time_us) +
-                    (share_log ? vote(change.position.commit_order, other.position.commit_order) : 0);
-  if (votes != 0) return votes > 0;
-  return std::pair(change.sent_ns, !IsSnapshot(change)) > std::pair(other.sent_ns, !IsSnapshot(other));
-}
-
-bool CommitsAfter(const ChangeHeader& change, const ChangeHeader& other, bool share_log) {
-  const SourcePosition& mine = change.position;
-  const SourcePosition& theirs = other.position;
-  if (IsSnapshot(change) || IsSnapshot(other)) return WasSentAfter(change, other, share_log);
-  if (share_log && IsOneTransaction(mine, theirs))
-    return std::pair(mine.change_order, change.op != Op::kDelete) >
-           std::pair(theirs.change_order, other.op != Op::kDelete);
-  if (!share_log || change.follows_no_commit || other.follows_no_commit || mine.commit_order == theirs.commit_order)
-    return std::pair(mine.time_us, change.sent_ns) > std::pair(theirs.time_us, other.sent_ns);
-  const bool by_log = mine.commit_order > theirs.commit_order;
-  if (by_log == (mine.time_us > theirs.time_us) || std::abs(mine.time_us - theirs.time_us) <= kCommitSkewUsMax)
-    return by_log;
-  // The source was restored, or its clock was set back.
-  return change.sent_ns > other.sent_ns;
-}
-
-uint32_t Renumber(const Origin& origin, ChangeBatch& batch) {
-  return batch.AddOrigin(origin.topic, origin.partition, origin.connector, origin.run);
+TransactionState StateOf(const StoreStatus& stored) {
+  TransactionState state = TransactionState::Unpacked(stored.transactions);
+  if (!state.is_off) return state;
+  for (const PartitionProgress& partition : stored.partitions)
+    state.loose_us = std::max(state.loose_us, partition.source_time_us);
+  return state;
 }
 
 }  // namespace
+
+Merger::Merger(Sequencer& sequencer, std::span<const TableLayout> tables, const StoreStatus& stored,
+               const MergeOptions& options, bool keeps_order)
+    : sequencer_(sequencer),
+      options_(options),
+      keeps_order_(keeps_order),
+      waits_for_transactions_(!options.allows_partial_transactions),
+      is_engaged_(keeps_order),
+      spool_(options.spool_folder, options.memory_bytes_max),
+      gate_(spool_, StateOf(stored)),
+      incoming_(tables),
+      owes_off_(options.allows_partial_transactions) {
+  // A snapshot that comes first may end the wait for a transaction.
+  is_engaged_ |= waits_for_transactions_ && gate_.has_passed_any();
+}
 
 bool Merger::HasRead(const Record& record) {
   return record.offset != kNoOffset && record.offset < LaneOf(record.topic, record.partition).read_to;
 }
 
-void Merger::Hold(const Record& record, const Decoded& decoded, const ChangeBatch& changes) {
+ChangeBatch& Merger::EmptiedBatch() {
+  incoming_.KeepChanges(0);
+  return incoming_;
+}
+
+void Merger::Hold(const Record& record, const Decoded& decoded) {
+  Lane& lane = LaneOf(record.topic, record.partition);
+  // A capture that starts in the middle of a partition may start in the middle of a transaction.
+  if (lane.read_to < 0 && record.offset > 0 && sequencer_.Find(record.topic, record.partition) == nullptr)
+    gate_.Loosen(decoded.source_time_us);
+  const bool has_turn = !incoming_.changes().empty() && (decoded.kind == Decoded::Kind::kChange ||
+                                                         decoded.transaction.kind == TransactionNote::Kind::kNone);
   bytes_.clear();
-  AppendPlain(HeldRecord{record.offset, HashRecord(record), decoded}, bytes_);
-  for (const ChangeBatch::Change& change : changes.changes()) {
-    HeldChange held{change.header, change.table, change.has_placeholder};
-    held.header.origin = Renumber(changes.origins()[change.header.origin], origins_);
-    AppendPlain(held, bytes_);
+  AppendPlain(HeldRecord{record.offset, HashRecord(record), decoded.source_time_us, decoded.kind, decoded.is_heartbeat,
+                         decoded.null_as_default, has_turn},
+              bytes_);
+  for (const ChangeBatch::Change& change : incoming_.changes()) {
+    AppendPlain(HeldChange{change.header, change.table, change.has_placeholder}, bytes_);
     for (const std::string_view part : {change.key, change.group, change.row}) AppendSized(part, bytes_);
   }
-  Lane& lane = LaneOf(record.topic, record.partition);
+  if (waits_for_transactions_) {
+    const bool is_backlog = record.offset < std::max(lane.fence, lane.known_end - kBacklogRecordsMin);
+    gate_.Note(lane.id, {record.offset, now_ms_, is_backlog}, decoded, incoming_);
+  } else {
+    gate_.NoteFree(lane.id);
+  }
   lane.read_to = std::max(lane.read_to, record.offset + 1);
   const bool was_empty = lane.held.empty();
   lane.held.Push(bytes_);
-  if (was_empty) Enter(lane);
+  if (was_empty) NoteFirst(lane);
 }
 
 void Merger::NoteReached(const OffsetReached& reached) {
@@ -112,10 +114,20 @@ void Merger::NoteReached(const OffsetReached& reached) {
 
 void Merger::NoteSurvey(const Survey& survey) {
   has_survey_ = true;
-  for (auto& [name, lane] : lanes_) lane.known_end = -1;
-  for (const PartitionRange& range : survey.ranges) LaneOf(range.topic, range.partition).known_end = range.end;
+  for (Lane& lane : lanes_) lane.known_end = -1;
+  std::map<std::string, uint32_t, std::less<>> partition_counts;
+  for (const PartitionRange& range : survey.ranges) {
+    const bool is_new = sequencer_.Find(range.topic, range.partition) == nullptr;
+    // What Kafka has dropped may be part of any transaction so far.
+    if (is_new && range.start > 0) gate_.Loosen(survey.time_us);
+    Lane& lane = LaneOf(range.topic, range.partition);
+    if (is_new) lane.read_to = std::max(lane.read_to, range.start);
+    lane.known_end = range.end;
+    ++partition_counts[range.topic];
+  }
+  gate_.SetPartitionCounts(std::move(partition_counts));
   const bool finishes = round_ && round_->ticket && survey.ticket >= *round_->ticket;
-  for (auto& [name, lane] : lanes_) {
+  for (Lane& lane : lanes_) {
     if (finishes) lane.fence = lane.next_fence;
     if (finishes || lane.known_end < 0) lane.round_end = lane.known_end;
   }
@@ -123,73 +135,151 @@ void Merger::NoteSurvey(const Survey& survey) {
 }
 
 void Merger::Tend(Clock::time_point now) {
+  now_ms_ = std::chrono::duration_cast<std::chrono::milliseconds>(now.time_since_epoch()).count();
+  if (input_ended_ || (has_survey_ && now >= next_watch_)) WatchForHoldup(now);
   if (!has_survey_) return;
-  awaits_lane_ = false;
-  bool needs_round = false;
-  for (auto& [name, lane] : lanes_) {
-    awaits_lane_ |= lane.is_awaited();
-    needs_round |= !lane.held.empty() && lane.read_to > lane.fence;
+  for (Lane& lane : lanes_) {
+    wants_round_ |= lane.first && lane.released < gate_.free(lane.id) && lane.read_to > lane.fence;
     if (lane.held.empty() && std::exchange(lane.owes_reached, false))
-      sequencer_.NoteReached({name.first, name.second, lane.read_to});
+      sequencer_.NoteReached({std::string(lane.place.topic), lane.place.partition, lane.read_to});
   }
-  if (!round_ && needs_round) {
-    for (auto& [name, lane] : lanes_) lane.next_fence = std::max(lane.read_to, lane.known_end);
-    round_ = {.ask_at = now + wait_};
+  if (std::exchange(wants_round_, false) && !round_) {
+    for (Lane& lane : lanes_) lane.next_fence = std::max(lane.read_to, lane.known_end);
+    round_ = {.ask_at = now + options_.wait};
   }
   if (round_ && !round_->ticket && now >= round_->ask_at) round_->ticket = sequencer_.RequestSurvey();
 }
 
-std::optional<Merger::Released> Merger::Release(ChangeBatch& batch) {
-  if (heap_.empty()) return std::nullopt;
-  Lane& lane = *heap_.front();
+void Merger::WatchForHoldup(Clock::time_point now) {
+  next_watch_ = now + kWatchPeriod;
+  std::optional<TransactionGate::Awaited> awaited = gate_.awaited();
+  if (const auto id = awaited ? std::optional(awaited->id) : std::nullopt; std::exchange(awaited_, id) != id) {
+    awaited_since_ = now;
+    holdup_.reset();
+  }
+  if (!awaited || has_chosen()) return;
+  const auto is_read = [](const Lane& lane) { return lane.read_to >= lane.known_end; };
+  if (!input_ended_ && !holdup_ &&
+      (now - awaited_since_ < options_.holdup_delay || !std::ranges::all_of(lanes_, is_read)))
+    return;
+  holdup_ = awaited->cause;
+  if (gate_.Excuse(*awaited)) holdup_.reset();
+}
+
+bool Merger::Choose() {
+  if (keeps_order_) {
+    ChooseInOrder();
+  } else {
+    Advance(kChosenRecordsMax, INT64_MAX);
+    for (Lane& lane : lanes_) ChooseUpTo(lane, gate_.free(lane.id));
+  }
+  return has_chosen();
+}
+
+void Merger::ChooseUpTo(Lane& lane, uint64_t records) {
+  if (records <= lane.released) return;
+  lane.chosen_to = records;
+  chosen_.push_back(&lane);
+}
+
+void Merger::ChooseInOrder() {
+  // A transaction may wait for nothing but what is now free to go.
+  gate_.DropPassed();
+  Lane* earliest = nullptr;
+  for (Lane& lane : lanes_) {
+    if (lane.released >= gate_.free(lane.id)) continue;
+    if (!lane.first) return ChooseUpTo(lane, lane.released + 1);
+    if (earliest == nullptr || ComesAfter(*earliest, lane)) earliest = &lane;
+  }
+  // Any later line of a capture may be an earlier change.
+  if (!has_survey_ && !input_ended_) return;
+  Advance(1, earliest != nullptr ? earliest->first->position.time_us / 1000 * 1000 : INT64_MAX);
+  for (Lane& lane : lanes_) ChooseUpTo(lane, gate_.due(lane.id));
+  if (has_chosen() || earliest == nullptr || !HasArrived(*earliest, earliest->first_offset)) return;
+  released_ = earliest->first->position;
+  ChooseUpTo(*earliest, earliest->released + 1);
+}
+
+void Merger::Advance(size_t records_max, int64_t before_us) {
+  gate_.Advance(records_max, before_us, [&](uint32_t lane, int64_t offset) {
+    // The gate takes a partition that holds only other records to be still unread.
+    const auto is_past = [&](const Lane& other) { return other.read_to >= other.round_end || gate_.Holds(other.id); };
+    return HasArrived(lanes_[lane], offset) && (input_ended_ || std::ranges::all_of(lanes_, is_past));
+  });
+}
+
+bool Merger::HasArrived(const Lane& lane, int64_t offset) {
+  if (input_ended_) return true;
+  if (!has_survey_) return false;
+  wants_round_ |= offset >= lane.fence;
+  const auto is_awaited = [](const Lane& other) { return other.held.empty() && other.read_to < other.round_end; };
+  return offset < lane.fence && std::ranges::none_of(lanes_, is_awaited);
+}
+
+Merger::Released Merger::Release(ChangeBatch& batch) {
+  Lane& lane = *chosen_.back();
   ByteReader reader(lane.held.front());
   const auto held = ReadPlain<HeldRecord>(reader);
-  if (lane.first) {
-    if (!input_ended_ && (!has_survey_ || awaits_lane_ || held.offset >= lane.fence)) return std::nullopt;
-    released_ = lane.first->position;
-  }
   while (!reader.done()) {
     auto [header, table, has_placeholder] = ReadPlain<HeldChange>(reader);
-    header.origin = Renumber(origins_.origins()[header.origin], batch);
+    const Origin& origin = incoming_.origins()[header.origin];
+    header.origin = batch.AddOrigin(origin.topic, origin.partition, origin.connector, origin.run);
     batch.AddEncoded({header, table, has_placeholder, reader.Sized(), reader.Sized(), reader.Sized()});
   }
-  std::ranges::pop_heap(heap_, std::bind_front(&Merger::ComesAfter, this));
-  heap_.pop_back();
   lane.held.Pop();
-  if (!lane.held.empty()) Enter(lane);
-  awaits_lane_ |= lane.is_awaited();
+  NoteFirst(lane);
+  if (++lane.released == lane.chosen_to) chosen_.pop_back();
   lane.place.offset = held.offset;
-  return Released{lane.place, held.decoded, held.hash};
+  return {lane.place, {held.kind, held.source_time_us, held.is_heartbeat, held.null_as_default}, held.hash};
 }
 
 bool Merger::splits_transaction() const {
-  if (heap_.empty() || !released_) return false;
-  const std::optional<ChangeHeader>& next = heap_.front()->first;
-  return next && IsOneTransaction(next->position, *released_);
+  return std::ranges::any_of(chosen_, [&](const Lane* lane) { return lane->released < gate_.due(lane->id); });
+}
+
+bool Merger::holds_more_of_transaction() const {
+  return released_ && std::ranges::any_of(lanes_, [&](const Lane& lane) {
+           return lane.first && IsOneTransaction(lane.first->position, *released_);
+         });
+}
+
+std::optional<std::string> Merger::TakeState() {
+  if (!waits_for_transactions_)
+    return std::exchange(owes_off_, false) ? std::optional(TransactionState{.is_off = true}.Packed()) : std::nullopt;
+  return splits_transaction() ? std::nullopt : gate_.TakeState();
 }
 
 Merger::Lane& Merger::LaneOf(std::string_view topic, int32_t partition) {
-  if (latest_ == nullptr || latest_->place.partition != partition || latest_->place.topic != topic) {
-    const auto entry = lanes_.try_emplace({std::string(topic), partition}, spool_).first;
-    latest_ = &entry->second;
-    latest_->place = {.topic = entry->first.first, .partition = partition};
+  if (latest_ != nullptr && latest_->place.partition == partition && latest_->place.topic == topic) return *latest_;
+  auto entry = lanes_by_name_.find(std::pair(topic, partition));
+  if (entry == lanes_by_name_.end()) {
+    entry =
+        lanes_by_name_.emplace(std::pair(topic, partition), &lanes_.emplace_back(spool_, gate_.AddLane(topic))).first;
+    entry->second->place = {.topic = entry->first.first, .partition = partition};
   }
-  return *latest_;
+  return *(latest_ = entry->second);
 }
 
-void Merger::Enter(Lane& lane) {
-  ByteReader reader(lane.held.front().substr(sizeof(HeldRecord)));
-  lane.first = reader.done() ? std::nullopt : std::optional(ReadPlain<HeldChange>(reader).header);
-  heap_.push_back(&lane);
-  std::ranges::push_heap(heap_, std::bind_front(&Merger::ComesAfter, this));
+void Merger::Engage() {
+  is_engaged_ = true;
+  for (Lane& lane : lanes_)
+    lane.read_to = std::max(lane.read_to, sequencer_.ReadTo(lane.place.topic, lane.place.partition));
 }
 
-// A record without changes has no place in the order, and goes at once.
-bool Merger::ComesAfter(const Lane* lane, const Lane* other) const {
-  if (!lane->first || !other->first) return lane->first.has_value();
-  const std::span<const Origin> origins = origins_.origins();
-  return CommitsAfter(*lane->first, *other->first,
-                      origins[lane->first->origin].connector == origins[other->first->origin].connector);
+void Merger::NoteFirst(Lane& lane) const {
+  if (!keeps_order_) return;
+  lane.first.reset();
+  if (lane.held.empty()) return;
+  ByteReader reader(lane.held.front());
+  const auto held = ReadPlain<HeldRecord>(reader);
+  lane.first_offset = held.offset;
+  if (held.has_turn) lane.first = ReadPlain<HeldChange>(reader).header;
+}
+
+bool Merger::ComesAfter(const Lane& lane, const Lane& other) const {
+  const std::span<const Origin> origins = incoming_.origins();
+  return CommitsAfter(*lane.first, *other.first,
+                      origins[lane.first->origin].connector == origins[other.first->origin].connector);
 }
 
 }  // namespace viewkeeper

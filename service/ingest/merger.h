@@ -1,32 +1,27 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "service/cdc/decoder.h"
+#include "service/ingest/merge_options.h"
 #include "service/ingest/sequencer.h"
 #include "service/ingest/spool.h"
+#include "service/ingest/transaction_gate.h"
 
 namespace viewkeeper {
 
-struct MergeOptions {
-  // How long after one change an earlier one may still reach another partition.
-  std::chrono::microseconds wait{0};
-  std::string spool_folder;
-  size_t memory_bytes_max = 0;
-};
-
-// Holds decoded records back, and releases them in the source's commit order across partitions. The sequencer hears of
-// a record only when it is released, so stored offsets never pass one that is held. One thread uses it, and faults of
-// the spool are thrown.
+// Holds decoded records back until their source transaction is whole, and for history until their turn in commit order.
+// The sequencer hears of a record only when it is released, so stored offsets never pass one that is held. One thread
+// uses it, and faults of the spool are thrown.
 //
-// The earliest of the partitions' first changes may go if nothing earlier can still come. A round shows that: it sets
-// a fence behind all that Kafka is known to hold, waits, and asks for the partitions' ends. A change before the fence
-// may go while each partition either has a change held or has been read to that end. A capture has no rounds: its end
-// lets everything go.
+// Where the records themselves do not show that nothing earlier can still come, a round does: it sets a fence behind
+// all that Kafka is known to hold, waits, and asks for the partitions' ends. A record before the fence may go while
+// each partition either has a later one held or has been read to that end. A capture has no rounds, only its end.
 class Merger {
  public:
   using Clock = std::chrono::steady_clock;
@@ -37,44 +32,64 @@ class Merger {
     uint64_t hash = 0;
   };
 
-  Merger(Sequencer& sequencer, std::span<const TableLayout> tables, const MergeOptions& options)
-      : sequencer_(sequencer),
-        wait_(options.wait),
-        spool_(options.spool_folder, options.memory_bytes_max),
-        origins_(tables) {}
+  // With `keeps_order`, changes are released in the source's commit order, one transaction after another.
+  Merger(Sequencer& sequencer, std::span<const TableLayout> tables, const StoreStatus& stored,
+         const MergeOptions& options, bool keeps_order);
+
+  // Whether records must go through Hold(). Once true, it stays so.
+  bool is_engaged() const { return is_engaged_; }
+  // Engages it if this record calls for that.
+  bool Wants(const Decoded& decoded) {
+    if (decoded.transaction.kind != TransactionNote::Kind::kNone && waits_for_transactions_ && !is_engaged_) Engage();
+    return is_engaged_;
+  }
 
   bool HasRead(const Record& record);
-  // `changes` holds those of this record alone.
-  void Hold(const Record& record, const Decoded& decoded, const ChangeBatch& changes);
+  // Where the next record's changes go before Hold().
+  ChangeBatch& EmptiedBatch();
+  void Hold(const Record& record, const Decoded& decoded);
+  // A record was passed over unread, so one transaction may never be whole.
+  void NoteLostRecord() { gate_.NoteLostRecord(); }
   void NoteReached(const OffsetReached& reached);
-  void NoteSurvey(const Survey& survey);
+  void NoteSurvey(const Survey& survey);  // Before the sequencer hears of it.
   void NoteEndOfInput() { input_ended_ = true; }
 
   // Moves the round on, and tells the sequencer how far the partitions that hold nothing have been read.
   void Tend(Clock::time_point now);
 
-  // Adds the next record's changes to `batch`, unless it must wait. The sequencer must be told of it before Tend().
-  std::optional<Released> Release(ChangeBatch& batch);
+  // Chooses what goes next, and says whether there is anything. Requires: nothing is left to release.
+  bool Choose();
+  bool has_chosen() const { return !chosen_.empty(); }
+  // Adds the next chosen record's changes to `batch`. The sequencer must be told of it before Tend().
+  Released Release(ChangeBatch& batch);
 
-  bool is_drained() const { return input_ended_ && heap_.empty(); }
-  // Whether more of the transaction that was released last is held.
+  bool input_ended() const { return input_ended_; }
+  // Whether a transaction is partly released. The rest is then chosen, and waits for nothing.
   bool splits_transaction() const;
+  // Without metadata: whether more of the transaction that was released last is held.
+  bool holds_more_of_transaction() const;
+  // For Engine::NoteTransactions(). Absent if it has not changed, or is not yet true of what has been released.
+  std::optional<std::string> TakeState();
+  // Why a transaction has long been held though all has been read, or is when the input has ended.
+  const std::optional<Error>& holdup() const { return holdup_; }
 
  private:
   struct Lane {
-    explicit Lane(Spool& spool) : held(spool) {}
+    Lane(Spool& spool, uint32_t id) : id(id), held(spool) {}
 
+    const uint32_t id;
     Record place;
     Spool::Queue held;
-    std::optional<ChangeHeader> first;  // Of the first record held, if that has changes.
+    uint64_t released = 0;
+    uint64_t chosen_to = 0;
+    std::optional<ChangeHeader> first;  // Of the first record held, if that must wait for its turn.
+    int64_t first_offset = 0;
     int64_t read_to = -1;
     bool owes_reached = false;
     int64_t known_end = -1;  // -1 if the last survey did not find the partition.
     int64_t next_fence = 0;
     int64_t fence = 0;  // These two are from the last finished round.
     int64_t round_end = -1;
-
-    bool is_awaited() const { return held.empty() && read_to < round_end; }
   };
 
   struct Round {
@@ -83,21 +98,38 @@ class Merger {
   };
 
   Lane& LaneOf(std::string_view topic, int32_t partition);
-  void Enter(Lane& lane);
-  bool ComesAfter(const Lane* lane, const Lane* other) const;
+  void Engage();
+  void NoteFirst(Lane& lane) const;
+  void ChooseUpTo(Lane& lane, uint64_t records);
+  void ChooseInOrder();
+  void Advance(size_t records_max, int64_t before_us);
+  bool HasArrived(const Lane& lane, int64_t offset);
+  bool ComesAfter(const Lane& lane, const Lane& other) const;
+  void WatchForHoldup(Clock::time_point now);
 
   Sequencer& sequencer_;
-  const std::chrono::microseconds wait_;
+  const MergeOptions options_;
+  const bool keeps_order_;
+  const bool waits_for_transactions_;
+  bool is_engaged_;
   Spool spool_;
-  ChangeBatch origins_;  // Numbers the origins of all that is held.
-  std::map<std::pair<std::string, int32_t>, Lane> lanes_;
+  TransactionGate gate_;
+  ChangeBatch incoming_;  // Its origins number those of all that is held.
+  std::deque<Lane> lanes_;
+  std::map<std::pair<std::string, int32_t>, Lane*, PartitionOrder> lanes_by_name_;
   Lane* latest_ = nullptr;
-  std::vector<Lane*> heap_;  // The lanes that hold something.
+  std::vector<Lane*> chosen_;
   std::optional<Round> round_;
-  std::optional<SourcePosition> released_;
+  bool wants_round_ = false;
+  int64_t now_ms_ = 0;                      // At the last Tend().
+  std::optional<SourcePosition> released_;  // Of the last change that waited for its turn.
   bool has_survey_ = false;
-  bool awaits_lane_ = false;
   bool input_ended_ = false;
+  bool owes_off_;
+  std::optional<uint64_t> awaited_;
+  Clock::time_point awaited_since_;
+  Clock::time_point next_watch_;
+  std::optional<Error> holdup_;
   std::string bytes_;
 };
 

@@ -23,8 +23,10 @@ struct Parcel {
 
   ChangeBatch batch;
   Milestone milestone;
-  RecordCounts counts;         // Of the records that are not changes.
-  std::optional<Error> fault;  // What ended the reading, just after the batch.
+  RecordCounts counts;                      // Of the records that are not changes.
+  std::optional<Error> fault;               // What ended the reading, just after the batch.
+  std::optional<std::string> transactions;  // For Engine::NoteTransactions().
+  std::optional<Error> holdup;              // Why a source transaction has long been held back.
   bool is_last = false;
 };
 

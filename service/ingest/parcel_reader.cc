@@ -25,70 +25,124 @@ bool HasRoom(const Parcel& parcel, size_t records) {
 }  // namespace
 
 ParcelReader::ParcelReader(RecordSource& source, std::span<const TableLayout> tables, const StoreStatus& stored,
-                           const std::optional<MergeOptions>& merge)
-    : source_(source), decoder_(tables), sequencer_(stored), one_record_(tables) {
-  if (merge) merger_.emplace(sequencer_, tables, *merge);
-}
+                           const MergeOptions& merge, bool keeps_order)
+    : source_(source), decoder_(tables), sequencer_(stored), merger_(sequencer_, tables, stored, merge, keeps_order) {}
 
 void ParcelReader::Run(ParcelQueue& queue, Monitor& monitor) {
   while (std::unique_ptr<Parcel> parcel = queue.Acquire()) {
-    if (!merger_) {
-      Fill(*parcel);
-    } else if (const Status filled = Catch([&] { FillMerged(*merger_, *parcel); }); !filled.ok()) {
+    const Status filled = Catch([&] { Fill(*parcel); });
+    if (!filled.ok()) {
       parcel->fault = filled.error();
       parcel->is_last = true;
     }
     parcel->milestone = sequencer_.Cut(parcel->batch);
     parcel->milestone.read_us = monitor.BatchRead(parcel->batch, sequencer_.awaits_kafka());
-    parcel->milestone.splits_transaction = merger_ && merger_->splits_transaction();
+    parcel->milestone.splits_transaction = merger_.splits_transaction();
+    parcel->milestone.holds_clock = merger_.holds_more_of_transaction();
+    parcel->transactions = merger_.TakeState();
+    parcel->holdup = merger_.holdup();
+    if (parcel->holdup && parcel->is_last) parcel->milestone.frontier_us = 0;
     const bool is_last = parcel->is_last;
     queue.Push(std::move(parcel));
     if (is_last) return;
   }
 }
 
+// Releasing comes before reading, so no more is held than must be.
 void ParcelReader::Fill(Parcel& parcel) {
-  for (size_t records = 0; HasRoom(parcel, records);) {
-    Delivery delivery = source_.Poll(sequencer_, records == 0);
-    records += delivery.records.size();
-    if (delivery.survey) sequencer_.NoteSurvey(*delivery.survey);
-    if (const Status decoded = Decode(delivery.records, parcel); !decoded.ok()) delivery.fault = decoded.error();
-    parcel.is_last = delivery.fault || delivery.is_last;
-    if (delivery.fault) {
-      parcel.fault = std::move(delivery.fault);
-      return;
+  size_t records = 0;
+  for (bool has_more = true; Release(parcel, records);) {
+    if (fault_) Throw(*fault_);
+    if (merger_.input_ended()) {
+      parcel.is_last = true;
+      return sequencer_.NoteEndOfInput();
     }
-    for (const OffsetReached& reached : delivery.reached) sequencer_.NoteReached(reached);
-    if (delivery.is_last) sequencer_.NoteEndOfInput();
-    if (delivery.is_last || !delivery.has_more) return;
+    if (!has_more) return;
+    const Delivery delivery = source_.Poll(sequencer_, records == 0);
+    records += delivery.records.size();
+    has_more = delivery.has_more;
+    Take(delivery, parcel);
   }
 }
 
-Status ParcelReader::Decode(std::span<const Record> records, Parcel& parcel) {
+// False if the parcel must be closed.
+bool ParcelReader::Release(Parcel& parcel, size_t& records) {
+  if (!merger_.is_engaged()) return HasRoom(parcel, records);
+  // Else a busy stream might never close one where the writer may commit.
+  const bool must_close = merger_.splits_transaction();
+  while (HasRoom(parcel, records)) {
+    if (!merger_.has_chosen()) {
+      if (must_close) return false;
+      if (!merger_.Choose()) {
+        merger_.Tend(Merger::Clock::now());
+        if (!merger_.input_ended() || !merger_.Choose()) return true;
+      }
+    }
+    const size_t changes_before = parcel.batch.changes().size();
+    const Merger::Released released = merger_.Release(parcel.batch);
+    Note(released.record, released.decoded, changes_before, released.hash, parcel);
+    ++records;
+  }
+  merger_.Tend(Merger::Clock::now());
+  return false;
+}
+
+void ParcelReader::Take(const Delivery& delivery, Parcel& parcel) {
+  if (delivery.survey) {
+    merger_.NoteSurvey(*delivery.survey);
+    sequencer_.NoteSurvey(*delivery.survey);
+  }
+  const Status taken = Take(delivery.records, parcel);
+  fault_ = taken.ok() ? delivery.fault : taken.error();
+  if (fault_) return;
+  for (const OffsetReached& reached : delivery.reached) {
+    if (merger_.is_engaged()) {
+      merger_.NoteReached(reached);
+    } else {
+      sequencer_.NoteReached(reached);
+    }
+  }
+  if (delivery.is_last) merger_.NoteEndOfInput();
+}
+
+Status ParcelReader::Take(std::span<const Record> records, Parcel& parcel) {
   const Record* unhashed = nullptr;  // Only the last of a stretch from one partition needs a hash.
   Status status;
-  for (const Record& record : records) {
-    if (sequencer_.HasRead(record)) {
+  for (const Record* record = records.data(); record != records.data() + records.size();) {
+    const bool is_held = merger_.is_engaged();
+    if (sequencer_.HasRead(*record) || (is_held && merger_.HasRead(*record))) {
       ++parcel.counts.already_read;
+      ++record;
       continue;
     }
-    if (unhashed != nullptr && (unhashed->partition != record.partition || unhashed->topic != record.topic)) {
+    if (unhashed != nullptr && (unhashed->partition != record->partition || unhashed->topic != record->topic)) {
       sequencer_.NoteHash(*std::exchange(unhashed, nullptr));
     }
-    status = Decode(record, parcel);
-    if (!status.ok()) break;
-    unhashed = &record;
+    const size_t changes_before = parcel.batch.changes().size();
+    const Result<Decoded> decoded = Decode(*record, is_held ? merger_.EmptiedBatch() : parcel.batch);
+    if (!decoded.ok()) {
+      status = source_.Locate(decoded.error());
+      break;
+    }
+    if (is_held) {
+      merger_.Hold(*record++, *decoded);
+    } else if (merger_.Wants(*decoded)) {
+      parcel.batch.KeepChanges(changes_before);  // The record is then decoded again.
+    } else {
+      Note(*record, *decoded, changes_before, 0, parcel);
+      unhashed = record++;
+    }
   }
   if (unhashed != nullptr) sequencer_.NoteHash(*unhashed);
   return status;
 }
 
-Status ParcelReader::Decode(const Record& record, Parcel& parcel) {
-  const size_t changes_before = parcel.batch.changes().size();
-  const Result<Decoded> decoded = decoder_.Decode(record, parcel.batch);
-  if (!decoded.ok()) return source_.Locate(decoded.error());
-  Note(record, *decoded, changes_before, 0, parcel);
-  return {};
+Result<Decoded> ParcelReader::Decode(const Record& record, ChangeBatch& batch) {
+  Result<Decoded> decoded = decoder_.Decode(record, batch);
+  // An END shows how far its partition has come, as a change does.
+  if (decoded.ok() && decoded->transaction.kind == TransactionNote::Kind::kEnd)
+    decoded->source_time_us = decoded->transaction.time_us;
+  return decoded;
 }
 
 void ParcelReader::Note(const Record& record, const Decoded& decoded, size_t changes_before, uint64_t hash,
@@ -103,53 +157,6 @@ void ParcelReader::Note(const Record& record, const Decoded& decoded, size_t cha
     sequencer_.NoteRecord(record, ShowsProgress(header) ? decoded.source_time_us : 0, header.ends_snapshot, hash);
     sequencer_.NoteConnector(record, parcel.batch.origins()[header.origin].connector);
   }
-}
-
-// Releasing comes before reading, so no more is held than the order calls for.
-void ParcelReader::FillMerged(Merger& merger, Parcel& parcel) {
-  size_t records = 0;
-  for (bool has_more = true;;) {
-    merger.Tend(Merger::Clock::now());
-    for (; HasRoom(parcel, records); ++records) {
-      const size_t changes_before = parcel.batch.changes().size();
-      const std::optional<Merger::Released> released = merger.Release(parcel.batch);
-      if (!released) break;
-      Note(released->record, released->decoded, changes_before, released->hash, parcel);
-    }
-    merger.Tend(Merger::Clock::now());
-    parcel.is_last = merger.is_drained();
-    if (parcel.is_last) return sequencer_.NoteEndOfInput();
-    if (!HasRoom(parcel, records) || !has_more) return;
-    if (fault_) Throw(*fault_);
-    const Delivery delivery = source_.Poll(sequencer_, records == 0);
-    records += delivery.records.size();
-    has_more = delivery.has_more;
-    Hold(delivery, merger, parcel);
-  }
-}
-
-void ParcelReader::Hold(const Delivery& delivery, Merger& merger, Parcel& parcel) {
-  if (delivery.survey) {
-    sequencer_.NoteSurvey(*delivery.survey);
-    merger.NoteSurvey(*delivery.survey);
-  }
-  for (const Record& record : delivery.records) {
-    if (sequencer_.HasRead(record) || merger.HasRead(record)) {
-      ++parcel.counts.already_read;
-      continue;
-    }
-    one_record_.Clear();
-    const Result<Decoded> decoded = decoder_.Decode(record, one_record_);
-    if (!decoded.ok()) {
-      fault_ = source_.Locate(decoded.error());
-      return;
-    }
-    merger.Hold(record, *decoded, one_record_);
-  }
-  fault_ = delivery.fault;
-  if (fault_) return;
-  for (const OffsetReached& reached : delivery.reached) merger.NoteReached(reached);
-  if (delivery.is_last) merger.NoteEndOfInput();
 }
 
 }  // namespace viewkeeper

@@ -11,29 +11,28 @@
 
 namespace viewkeeper {
 
-// The reading thread's work: poll, decode, sequence.
+// The reading thread's work: poll, decode, sequence. Changes go on as they arrive, unless they have transaction
+// metadata or `keeps_order` asks for the source's commit order.
 class ParcelReader {
  public:
-  // With `merge`, changes come in the source's commit order, and without it as they arrive.
   ParcelReader(RecordSource& source, std::span<const TableLayout> tables, const StoreStatus& stored,
-               const std::optional<MergeOptions>& merge);
+               const MergeOptions& merge, bool keeps_order);
 
   // Returns after the last parcel, or when the queue is closed.
   void Run(ParcelQueue& queue, Monitor& monitor);
 
  private:
   void Fill(Parcel& parcel);
-  Status Decode(std::span<const Record> records, Parcel& parcel);
-  Status Decode(const Record& record, Parcel& parcel);
+  bool Release(Parcel& parcel, size_t& records);
+  void Take(const Delivery& delivery, Parcel& parcel);
+  Status Take(std::span<const Record> records, Parcel& parcel);
+  Result<Decoded> Decode(const Record& record, ChangeBatch& batch);
   void Note(const Record& record, const Decoded& decoded, size_t changes_before, uint64_t hash, Parcel& parcel);
-  void FillMerged(Merger& merger, Parcel& parcel);
-  void Hold(const Delivery& delivery, Merger& merger, Parcel& parcel);
 
   RecordSource& source_;
   Decoder decoder_;
   Sequencer sequencer_;
-  std::optional<Merger> merger_;
-  ChangeBatch one_record_;
+  Merger merger_;
   std::optional<Error> fault_;  // Ends the reading once the merger has released what it can.
 };
 

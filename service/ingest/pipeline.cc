@@ -17,6 +17,7 @@ constexpr std::chrono::milliseconds kStopCheckPeriod{100};
 constexpr int64_t kFarBehindRecords = 10000;
 constexpr std::chrono::seconds kCommitPeriodWhileBehind{1};
 constexpr std::chrono::seconds kProgressPeriod{1};
+constexpr std::chrono::seconds kHoldupPatience{12};  // With until_caught_up.
 
 // Applies parcels, and decides when to commit.
 class Writer {
@@ -26,17 +27,21 @@ class Writer {
 
   Result<RecordCounts> Run(ParcelQueue& queue, const std::atomic<bool>& stop) {
     RETURN_IF_ERROR(Tick());
-    while (!is_done_ && !stop) {
-      for (std::unique_ptr<Parcel>& parcel : queue.TakeAll(kStopCheckPeriod)) {
+    const auto must_end = [&] { return is_done_ || (stop && !milestone_.splits_transaction); };
+    while (!must_end()) {
+      for (std::unique_ptr<Parcel>& parcel :
+           queue.TakeAll(is_tending_ ? std::chrono::milliseconds(0) : kStopCheckPeriod)) {
         RETURN_IF_ERROR(Apply(*parcel));
         queue.Release(std::move(parcel));
-        if (is_done_ || stop) break;
+        if (must_end()) break;
       }
       RETURN_IF_ERROR(Tick());
+      RETURN_IF_ERROR(Tend());
       if (!IsFarBehind() || Clock::now() - last_commit_ >= kCommitPeriodWhileBehind) RETURN_IF_ERROR(Commit());
-      if (!has_writes_) RETURN_IF_ERROR(timekeeper_.Tend(is_done_));
+      if (!has_writes_ && !milestone_.splits_transaction) RETURN_IF_ERROR(timekeeper_.Tend(is_done_));
       ReportProgress();
     }
+    if (fault_ && milestone_.splits_transaction) engine_.Abandon(*fault_);
     RETURN_IF_ERROR(Commit());
     if (fault_) return *fault_;
     return committed_;
@@ -48,10 +53,19 @@ class Writer {
   Status Tick() {
     has_writes_ |= engine_.SetWallClock(WallClockUs());
     // A version that the clock makes must not show part of a transaction.
-    if (milestone_.splits_transaction) return {};
+    if (milestone_.splits_transaction || milestone_.holds_clock) return {};
     const Result<bool> matters = timekeeper_.Tick();
     RETURN_IF_ERROR(matters);
     has_writes_ |= *matters;
+    return {};
+  }
+
+  Status Tend() {
+    is_tending_ = false;
+    if (!options_.tend || milestone_.splits_transaction) return {};
+    const Result<bool> wrote = options_.tend();
+    RETURN_IF_ERROR(wrote);
+    has_writes_ |= is_tending_ = *wrote;
     return {};
   }
 
@@ -62,6 +76,10 @@ class Writer {
       uncommitted_ += {.applied = counts->applied, .repeats = counts->repeats};
       has_writes_ = true;
     }
+    if (parcel.transactions) {
+      engine_.NoteTransactions(*parcel.transactions);
+      has_writes_ = true;
+    }
     uncommitted_ += parcel.counts;
     if (parcel.milestone.frontier_us > milestone_.frontier_us) {
       engine_.AdvanceFrontier(parcel.milestone.frontier_us, monitor_.TrailAt(parcel.milestone.read_us));
@@ -70,9 +88,27 @@ class Writer {
     milestone_ = parcel.milestone;
     timekeeper_.Note(milestone_);
     fault_ = parcel.fault;
-    is_done_ = parcel.is_last || (milestone_.settles && options_.until_caught_up);
-    if (milestone_.settles) return Settle();
-    return engine_.ShouldCommit() ? Commit() : Status();
+    NoteHoldup(parcel);
+    owes_settling_ |= milestone_.settles;
+    const bool settles = !milestone_.splits_transaction && std::exchange(owes_settling_, false);
+    is_done_ = parcel.is_last || fault_ || (settles && options_.until_caught_up);
+    if (settles) return Settle();
+    return owes_commit_ || engine_.ShouldCommit() ? Commit() : Status();
+  }
+
+  void NoteHoldup(const Parcel& parcel) {
+    if (!parcel.holdup) {
+      if (!std::exchange(held_since_, std::nullopt)) return;
+      monitor_.TransactionHeld(std::nullopt);
+      return LogText(LogLevel::kInfo, "the source transaction is no longer held back");
+    }
+    if (!held_since_) {
+      held_since_ = Clock::now();
+      LogText(LogLevel::kWarning, parcel.holdup->ToString());
+    }
+    monitor_.TransactionHeld(parcel.holdup);
+    if (options_.until_caught_up && !parcel.is_last && Clock::now() - *held_since_ >= kHoldupPatience)
+      fault_ = parcel.holdup;
   }
 
   Status Settle() {
@@ -89,7 +125,10 @@ class Writer {
     return {};
   }
 
+  // Puts it off while readers would see part of a source transaction.
   Status Commit() {
+    owes_commit_ = milestone_.splits_transaction;
+    if (owes_commit_) return {};
     const Clock::time_point start = Clock::now();
     if (std::exchange(has_writes_, false)) {
       RETURN_IF_ERROR(engine_.Commit());
@@ -125,7 +164,11 @@ class Writer {
   RecordCounts committed_;
   RecordCounts uncommitted_;
   bool has_writes_ = false;
+  bool is_tending_ = false;
+  bool owes_commit_ = false;
+  bool owes_settling_ = false;
   bool is_done_ = false;
+  std::optional<Clock::time_point> held_since_;
   Clock::time_point last_commit_ = Clock::now();
   Clock::time_point last_report_ = Clock::now();
   uint64_t changes_reported_ = 0;
@@ -137,8 +180,7 @@ Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monit
                             const std::atomic<bool>& stop) {
   const std::span<const TableLayout> tables = engine.schema().tables();
   ParcelQueue queue(tables, options.budget.decoded_queue_bytes());
-  ParcelReader reader(source, tables, *engine.status(),
-                      engine.keeps_history() ? std::optional(options.merge) : std::nullopt);
+  ParcelReader reader(source, tables, *engine.status(), options.merge, engine.keeps_history());
   std::thread reading([&] { reader.Run(queue, monitor); });
   Result<RecordCounts> outcome = Writer(engine, monitor, options).Run(queue, stop);
   queue.Close();

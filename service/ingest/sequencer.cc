@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "service/transactions/transaction_state.h"
+
 namespace viewkeeper {
 
 Sequencer::Sequencer(const StoreStatus& stored) : frontier_us_(stored.frontier_us) {
@@ -14,8 +16,13 @@ Sequencer::Sequencer(const StoreStatus& stored) : frontier_us_(stored.frontier_u
 }
 
 const PartitionProgress* Sequencer::Find(std::string_view topic, int32_t partition) const {
-  const auto found = partitions_.find({std::string(topic), partition});
+  const auto found = partitions_.find(std::pair(topic, partition));
   return found == partitions_.end() ? nullptr : &found->second.progress;
+}
+
+int64_t Sequencer::ReadTo(std::string_view topic, int32_t partition) const {
+  const auto found = partitions_.find(std::pair(topic, partition));
+  return found == partitions_.end() ? -1 : found->second.read_to;
 }
 
 bool Sequencer::HasRead(const Record& record) {
@@ -76,7 +83,12 @@ void Sequencer::NoteSurvey(const Survey& survey) {
   for (const PartitionRange& range : survey.ranges) {
     if (Find(range.topic, range.partition) == nullptr) {
       NoteReached({range.topic, range.partition, range.start});
-      if (range.start > 0) PartitionOf(range.topic, range.partition).progress.trimmed_before_us = survey.time_us;
+      // A transaction topic holds no rows.
+      const auto is_its_own = [&](const PartitionRange& other) {
+        return other.topic != range.topic && TransactionTopicOf(other.topic) == range.topic;
+      };
+      if (range.start > 0 && std::ranges::none_of(survey.ranges, is_its_own))
+        PartitionOf(range.topic, range.partition).progress.trimmed_before_us = survey.time_us;
     }
     PartitionOf(range.topic, range.partition).end = range.end;
   }
@@ -144,9 +156,10 @@ void Sequencer::BeginRound() {
 
 Sequencer::Partition& Sequencer::PartitionOf(std::string_view topic, int32_t partition) {
   if (latest_ == nullptr || latest_->progress.partition != partition || latest_->progress.topic != topic) {
-    const auto [entry, is_new] = partitions_.try_emplace({std::string(topic), partition});
+    auto entry = partitions_.find(std::pair(topic, partition));
+    if (entry == partitions_.end())
+      entry = partitions_.emplace(std::pair(topic, partition), Partition{{std::string(topic), partition}}).first;
     latest_ = &entry->second;
-    if (is_new) latest_->progress = {.topic = std::string(topic), .partition = partition};
   }
   return *latest_;
 }

@@ -12,13 +12,22 @@
 
 namespace viewkeeper {
 
+// Orders pairs of a topic and a partition, so that one is looked up without copying its name.
+struct PartitionOrder {
+  using is_transparent = void;
+  using Name = std::pair<std::string_view, int32_t>;
+
+  bool operator()(const Name& left, const Name& right) const { return left < right; }
+};
+
 // What holds once a batch, and all before it, have been applied.
 struct Milestone {
   int64_t frontier_us = 0;  // For Engine::AdvanceFrontier().
   bool settles = false;     // Engine::Settle() is due.
   bool is_at_end = false;   // Every partition has reached the end that the latest survey found.
   bool has_heartbeats = false;
-  bool splits_transaction = false;  // More of the batch's last source transaction is known to follow.
+  bool splits_transaction = false;  // The rest of a source transaction follows at once: nothing may be committed.
+  bool holds_clock = false;         // More of the last one is known to follow, though nothing shows where it ends.
   // Offsets short of the partitions' last known ends. Absent before any end is known.
   std::optional<int64_t> records_left;
   int64_t read_us = 0;  // From Monitor::BatchRead().
@@ -35,6 +44,8 @@ class Sequencer {
 
   // Null for a partition that has never been seen.
   const PartitionProgress* Find(std::string_view topic, int32_t partition) const;
+  // The offset below which the source has confirmed that all was read. -1 if it has not.
+  int64_t ReadTo(std::string_view topic, int32_t partition) const;
   bool knows_any_partition() const { return !partitions_.empty(); }
   int64_t frontier_us() const { return frontier_us_; }
   // Whether the frontier waits for records that Kafka holds, or for its word that there are none.
@@ -82,7 +93,7 @@ class Sequencer {
   void BeginRound();
   std::optional<int64_t> SlowestConnectorTime() const;
 
-  std::map<std::pair<std::string, int32_t>, Partition> partitions_;
+  std::map<std::pair<std::string, int32_t>, Partition, PartitionOrder> partitions_;
   Partition* latest_ = nullptr;  // Records come in long stretches from one partition.
   std::vector<Partition*> moved_;
   Round round_;

@@ -86,7 +86,7 @@ std::string Spool::Take(int64_t place, size_t size) {
 void Spool::Fail() const {
   Throw(MakeError(sqlstate::kIo, "cannot keep changes that wait for their turn in {}: {}", folder_,
                   std::generic_category().message(errno))
-            .WithHint("make room there, or run without --history"));
+            .WithHint("make room there; they wait for the rest of their transaction, or for --history"));
 }
 
 }  // namespace viewkeeper

@@ -7,8 +7,10 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "service/metrics/log.h"
+#include "service/transactions/transaction_state.h"
 
 namespace viewkeeper {
 namespace {
@@ -210,9 +212,15 @@ Result<std::vector<PartitionRange>> KafkaClient::ListPartitions(std::chrono::mil
     const std::lock_guard lock(mutex_);
     connection_fault_.clear();
   }
+  const std::span topics(metadata->topics, static_cast<size_t>(metadata->topic_cnt));
+  // A connector's changes wait for the records of its transaction topic, so that is read with them.
+  std::set<std::string, std::less<>> names;
+  for (const rd_kafka_metadata_topic_t& topic : topics) {
+    if (Matches(topic.topic)) names.insert({std::string(topic.topic), TransactionTopicOf(topic.topic)});
+  }
   std::vector<PartitionRange> ranges;
-  for (const rd_kafka_metadata_topic_t& topic : std::span(metadata->topics, static_cast<size_t>(metadata->topic_cnt))) {
-    if (!Matches(topic.topic) || topic.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
+  for (const rd_kafka_metadata_topic_t& topic : topics) {
+    if (!names.contains(topic.topic) || topic.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
     if (topic.err != RD_KAFKA_RESP_ERR_NO_ERROR) return Unanswered(topic.err, fmt::format("topic {}", topic.topic));
     for (int32_t partition = 0; partition < topic.partition_cnt; ++partition)
       ranges.push_back({topic.topic, partition});

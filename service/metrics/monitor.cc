@@ -59,6 +59,27 @@ void AddPgActivity(const PgActivity& pg, Scrape& scrape) {
   scrape.Counter("pg_rows_total", "Rows sent to PostgreSQL clients.").Add(pg.rows.load());
 }
 
+using PublisherActivities = std::map<std::pair<std::string, std::string>, PublishActivity>;  // By view and topic.
+
+void AddPublishers(const PublisherActivities& publishers, Scrape& scrape) {
+  const auto add = [&](auto measure) {
+    for (const auto& [names, activity] : publishers)
+      scrape.Add(measure(activity), {{"view", names.first}, {"topic", names.second}});
+  };
+  if (publishers.empty()) return;
+  scrape.Counter("published_records_total", "Rows and tombstones that Kafka has acknowledged.");
+  add([](const PublishActivity& it) { return it.records.load(); });
+  scrape.Counter("publish_restarts_total", "Times that publishing began with all of the view's rows.");
+  add([](const PublishActivity& it) { return it.restarts.load(); });
+  scrape.Counter("publish_faults_total", "Attempts at publishing that failed.");
+  add([](const PublishActivity& it) { return it.faults.load(); });
+  scrape.Gauge("publish_lag_seconds", "Time since the topic last held all that was committed.");
+  add([](const PublishActivity& it) {
+    const int64_t level_us = it.level_us;
+    return level_us == 0 ? std::numeric_limits<double>::infinity() : InSeconds(microseconds(WallClockUs() - level_us));
+  });
+}
+
 void AddCounts(const RecordCounts& counts, Scrape& scrape) {
   scrape.Counter("events_applied_total", "Changes applied and committed.").Add(counts.applied);
   scrape.Counter("repeats_dropped_total", "Changes dropped because their row already had them.").Add(counts.repeats);
@@ -118,6 +139,8 @@ struct Monitor::State {
   prometheus::Histogram commit_seconds{{0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10}};
   std::optional<Error> stop_cause;
   std::optional<Error> kafka_outage;
+  std::optional<Error> holdup;
+  PublisherActivities publishers;
   bool kafka_up = false;
   std::vector<PartitionRange> ranges;
   bool awaits_kafka = true;
@@ -178,6 +201,11 @@ void Monitor::ApplyingStopped(const Error& cause) {
   state_->Publish();
 }
 
+void Monitor::TransactionHeld(const std::optional<Error>& cause) {
+  const std::lock_guard lock(state_->mutex);
+  state_->holdup = cause;
+}
+
 void Monitor::KafkaAnswered(const std::vector<PartitionRange>& ranges) {
   const std::lock_guard lock(state_->mutex);
   state_->ranges = ranges;
@@ -232,6 +260,7 @@ Evidence Monitor::Gather(const StoreStatus& status) const {
   const std::lock_guard lock(state_->mutex);
   evidence.stop_cause = state_->stop_cause;
   evidence.kafka_outage = state_->kafka_outage;
+  evidence.holdup = state_->holdup;
   evidence.kafka_up = state_->kafka_up;
   evidence.last_change_us = state_->last_change_us;
   evidence.connector_pulse = state_->pulse;
@@ -259,6 +288,16 @@ std::optional<Error> Monitor::kafka_outage() const {
   return state_->kafka_outage;
 }
 
+std::optional<Error> Monitor::holdup() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->holdup;
+}
+
+PublishActivity& Monitor::publish_activity(const std::string& view, const std::string& topic) {
+  const std::lock_guard lock(state_->mutex);
+  return state_->publishers[{view, topic}];
+}
+
 std::vector<PartitionLag> Monitor::OffsetLags(const StoreStatus& status) const {
   std::map<std::pair<std::string_view, int32_t>, const PartitionProgress*> committed;
   for (const PartitionProgress& progress : status.partitions) {
@@ -280,7 +319,8 @@ std::optional<Error> Monitor::WhyNotReady(const StoreStatus& status) const {
   if (std::optional<Error> cause = stop_cause()) return cause;
   if (status.has_caught_up && !status.is_restored) return WhyIncomplete(status);
   Error error = MakeError(sqlstate::kWrongState, "the store has not yet caught up with the topics");
-  const std::optional<Error> outage = kafka_outage();
+  std::optional<Error> outage = kafka_outage();
+  if (!outage) outage = holdup();
   if (outage) error.message += ": " + outage->message;
   return std::move(error).WithHint(outage ? outage->hint : "GET /v1/views shows how many records are left");
 }
@@ -297,6 +337,7 @@ std::string Monitor::RenderMetrics(const StoreStatus& status, uint64_t store_byt
   const std::lock_guard lock(state_->mutex);
   AddCounts(state_->counts, scrape);
   AddPgActivity(pg_activity_, scrape);
+  AddPublishers(state_->publishers, scrape);
   scrape.Family(MetricType::Histogram, "commit_duration_seconds", "Time to bring the views up to date and commit.")
       .AddSample(state_->commit_seconds.Collect());
   scrape.Gauge("kafka_up", "1 if the brokers answer.").Add(state_->kafka_up);

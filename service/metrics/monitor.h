@@ -9,6 +9,7 @@
 
 #include "service/metrics/lag.h"
 #include "service/metrics/pg_activity.h"
+#include "service/metrics/publish_activity.h"
 #include "views/base/error.h"
 #include "views/engine/store_status.h"
 
@@ -54,6 +55,7 @@ struct Evidence {
   int64_t now_us = 0;
   std::optional<Error> stop_cause;
   std::optional<Error> kafka_outage;
+  std::optional<Error> holdup;
   bool kafka_up = false;
   int64_t records_left = 0;
   int64_t last_change_us = 0;  // When one was read.
@@ -80,6 +82,8 @@ class Monitor {
   // `read_us` is what BatchRead() returned for the last batch in the commit.
   void BatchCommitted(const RecordCounts& counts, std::chrono::nanoseconds elapsed, int64_t read_us);
   void ApplyingStopped(const Error& cause);
+  // Why a source transaction has long been held back, or nothing once it no longer is.
+  void TransactionHeld(const std::optional<Error>& cause);
   void KafkaAnswered(const std::vector<PartitionRange>& ranges);
   void KafkaFailed(const Error& cause);
   // With the number of records on the connector's heartbeat topic, if that could be found out.
@@ -95,12 +99,15 @@ class Monitor {
   RecordCounts counts() const;
   std::optional<Error> stop_cause() const;
   std::optional<Error> kafka_outage() const;
+  std::optional<Error> holdup() const;
   std::vector<PartitionLag> OffsetLags(const StoreStatus& status) const;
 
   // Why readers should not be sent here. Absent if they may be.
   std::optional<Error> WhyNotReady(const StoreStatus& status) const;
 
   PgActivity& pg_activity() { return pg_activity_; }
+  // Of the view's publisher. It lives as long as the monitor.
+  PublishActivity& publish_activity(const std::string& view, const std::string& topic);
 
   // Prometheus's text format.
   std::string RenderMetrics(const StoreStatus& status, uint64_t store_bytes) const;

@@ -6,6 +6,7 @@
 #include "service/metrics/log.h"
 #include "service/source/drift.h"
 #include "service/source/table_copier.h"
+#include "service/transactions/transaction_state.h"
 
 // There is no gap because Kafka's ends are noted first: a change before them was committed before the snapshot, which
 // therefore holds it, and every other change is read from Kafka.
@@ -170,6 +171,8 @@ int64_t Bootstrap(Postgres& source, Engine& engine, const BootstrapOptions& opti
   for (const PartitionProgress& partition : start.handover) handover.SetProgress(partition);
   engine.Apply(handover).OrThrow();
   engine.FinishLoad().OrThrow();
+  // The handover may lie within a transaction, which the loaded rows then hold.
+  engine.NoteTransactions(TransactionState{.loose_us = start.began_us}.Packed());
   engine.AdvanceFrontier(start.began_us);
   engine.Commit().OrThrow();
   return progress.rows();

@@ -117,6 +117,7 @@ void SetRouting(const RootTree& tree, const ConnectorOptions& options, const std
 }
 
 // Connect creates the topics, so that they keep every record and have the partitions that the routing counts on.
+// The transaction topic gets the default of one, which keeps its END records in commit order.
 void SetTopics(const ConnectorOptions& options, const std::string& topic, ConnectorSettings& settings) {
   settings.Set("topic.creation.groups", "routed,heartbeats");
   for (const std::string group : {"default", "routed", "heartbeats"}) {
@@ -146,7 +147,8 @@ ConnectorSettings PlanConnector(const RootTree& tree, const ConnectorOptions& op
 
 std::string HeartbeatStatement() {
   return "INSERT INTO " + kHeartbeatTable.Dotted() +
-         " VALUES (1, now()) ON CONFLICT (id) DO UPDATE SET beat_at = now()";
+         " VALUES (1, now(), pg_current_snapshot()::text) ON CONFLICT (id) DO UPDATE SET beat_at = now(), "
+         "snapshot = excluded.snapshot";
 }
 
 std::string DefaultTopic(const std::string& prefix, const TableName& table) {

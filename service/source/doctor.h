@@ -35,6 +35,9 @@ void ExamineTopics(const Patient& patient, const KafkaOptions& kafka, Findings& 
 // For a converter that writes defaults in place of NULLs: a fault, if a stored column could be affected.
 void ReportNullsAsDefaults(const Patient& patient, Findings& findings);
 
+bool SendsTransactions(const ConnectorSettings& connector);
+std::string TransactionTopic(const ConnectorSettings& connector);  // Unless a transform renames it.
+
 // The columns of a table's Kafka key.
 Names MessageKey(const ConnectorSettings& connector, const SourceTable& table);
 

@@ -69,8 +69,23 @@ void CheckNullsKept(const Patient& patient, Findings& findings) {
   ReportNullsAsDefaults(patient, findings);
 }
 
+void CheckTransactions(const ConnectorSettings& connector, Findings& findings) {
+  if (SendsTransactions(connector)) return;
+  findings.Warn(
+      "transactions", "the connector sends no transaction metadata, so readers may see part of a transaction",
+      "set provide.transaction.metadata=true, and give the topic " + TransactionTopic(connector) + " one partition");
+}
+
 void CheckHeartbeat(const ConnectorSettings& connector, Findings& findings) {
-  if (connector.Get("heartbeat.interval.ms", "0") != "0" && !connector.Get("heartbeat.action.query").empty()) return;
+  const std::string query = connector.Get("heartbeat.action.query");
+  if (connector.Get("heartbeat.interval.ms", "0") != "0" && !query.empty()) {
+    if (!SendsTransactions(connector) || absl::StrContains(absl::AsciiStrToLower(query), "current_snapshot")) return;
+    return findings.Warn(
+        "heartbeat",
+        "the heartbeat does not say which transactions have finished, so a read that waits for an old "
+        "one, or for one that changed no captured table, times out",
+        "add the text column snapshot to viewkeeper_heartbeat, and set heartbeat.action.query=" + HeartbeatStatement());
+  }
   findings.Warn(
       "heartbeat", "the connector writes no heartbeat, so an idle source looks like a stalled one",
       "capture the table viewkeeper_heartbeat, and set heartbeat.interval.ms=1000 and heartbeat.action.query=" +
@@ -99,7 +114,17 @@ void ExamineConnector(const Patient& patient, Findings& findings) {
   for (const TableLayout& table : patient.schema.tables()) CheckCapture(*patient.connector, table, findings);
   CheckSkipped(*patient.connector, findings);
   CheckNullsKept(patient, findings);
+  CheckTransactions(*patient.connector, findings);
   CheckHeartbeat(*patient.connector, findings);
+}
+
+bool SendsTransactions(const ConnectorSettings& connector) {
+  return absl::EqualsIgnoreCase(connector.Get("provide.transaction.metadata"), "true");
+}
+
+std::string TransactionTopic(const ConnectorSettings& connector) {
+  return connector.Get("topic.prefix", "PREFIX") + connector.Get("topic.delimiter", ".") +
+         connector.Get("topic.transaction", "transaction");
 }
 
 Names MessageKey(const ConnectorSettings& connector, const SourceTable& table) {

@@ -68,6 +68,22 @@ bool CarriesNoStoredRows(const Patient& patient, const std::string& topic) {
   return topic.ends_with(".transaction") || topic.ends_with(".message") || topic.starts_with("__debezium-heartbeat.");
 }
 
+void CheckTransactionTopic(const ConnectorSettings& connector, const std::vector<PartitionRange>& ranges,
+                           Findings& findings) {
+  const std::string topic = TransactionTopic(connector);
+  const auto partitions = std::ranges::count(ranges, topic, &PartitionRange::topic);
+  if (partitions == 0) {
+    findings.Warn("transactions",
+                  "the transaction topic " + topic + " is not among those read, and no change is applied without it",
+                  "add it to --topics and let this user read it; it appears with the first change after the snapshot");
+  } else if (partitions > 1) {
+    findings.Warn("transactions",
+                  fmt::format("the transaction topic {} has {} partitions, so some transactions wait for --merge-wait",
+                              topic, partitions),
+                  "give it one partition");
+  }
+}
+
 }  // namespace
 
 void ExamineTopics(const Patient& patient, const KafkaOptions& kafka, Findings& findings) {
@@ -78,6 +94,8 @@ void ExamineTopics(const Patient& patient, const KafkaOptions& kafka, Findings& 
     if (topic.starts_with('^') || std::ranges::count(ranges, topic, &PartitionRange::topic) > 0) continue;
     findings.Fault("topics", "Kafka has no topic " + topic, fix);
   }
+  if (patient.connector && SendsTransactions(*patient.connector))
+    CheckTransactionTopic(*patient.connector, ranges, findings);
   Names topics;
   for (const PartitionRange& range : ranges) {
     if (range.partition == 0 && !CarriesNoStoredRows(patient, range.topic)) topics.push_back(range.topic);

@@ -176,7 +176,8 @@ std::string InstallationSql(const RootTree& tree) {
   sql += Opening(tree);
   sql += Fill(
       "CREATE SCHEMA {home};\n"
-      "CREATE TABLE IF NOT EXISTS {heartbeat} (\"id\" integer PRIMARY KEY, \"beat_at\" timestamptz NOT NULL);\n",
+      "CREATE TABLE IF NOT EXISTS {heartbeat} (\"id\" integer PRIMARY KEY, \"beat_at\" timestamptz NOT NULL, "
+      "\"snapshot\" text);\n",
       tree);
   if (!tree.feeds.empty()) sql += Fill(kProcedures, tree);
   for (const Feed& feed : tree.feeds) {

@@ -7,12 +7,15 @@ namespace viewkeeper {
 
 std::string Event::Json() const {
   const bool has_position = snapshot != "incremental";
+  const std::string block = total_order == 0 ? ""
+                                             : fmt::format(R"("transaction":{{"id":"{}:{}","total_order":{}}},)",
+                                                           transaction, lsn, total_order);
   return fmt::format(
       R"({{"before":{},"after":{},"source":{{"connector":"postgresql","name":"{}","snapshot":"{}",)"
-      R"("sequence":"[{},\"{}\"]","ts_us":{},"schema":"public","table":"{}","txId":{},"lsn":{}}},"op":"{}","ts_us":{}}})",
+      R"("sequence":"[{},\"{}\"]","ts_us":{},"schema":"public","table":"{}","txId":{},"lsn":{}}},{}"op":"{}","ts_us":{}}})",
       before, after, connector, snapshot, previous_commit ? fmt::format(R"(\"{}\")", *previous_commit) : "null", lsn,
       time_us, table, has_position ? std::to_string(transaction) : "null", has_position ? std::to_string(lsn) : "null",
-      op, sent_us);
+      block, op, sent_us);
 }
 
 std::string DecimalJson(__int128 unscaled) {

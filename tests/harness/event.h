@@ -21,6 +21,7 @@ struct Event {
   int64_t sent_us = 0;
   std::string run;  // The runId header, if any.
   bool has_key_change_header = false;
+  uint64_t total_order = 0;  // Not 0 with transaction metadata.
 
   std::string Json() const;
 };

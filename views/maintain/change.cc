@@ -66,6 +66,11 @@ void ChangeBatch::SetProgress(const PartitionProgress& progress) {
   }
 }
 
+void ChangeBatch::KeepChanges(size_t count) {
+  changes_.resize(count);
+  if (count == 0) arena_.Reset();
+}
+
 void ChangeBatch::Clear() {
   changes_.clear();
   origins_.clear();

@@ -108,6 +108,9 @@ class ChangeBatch {
   // Committed together with the changes. Replaces what was set for the same partition.
   void SetProgress(const PartitionProgress& progress);
 
+  // Drops all but the first `count` changes. The origins stay.
+  void KeepChanges(size_t count);
+
   // Empties the batch and keeps its memory.
   void Clear();
 

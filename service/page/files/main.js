@@ -17,6 +17,7 @@ const STATES = {
   idle_or_stalled: ["wait", "Idle or stalled"],
   incomplete: ["bad", "Rows may be missing"],
   stopped: ["bad", "Applying has stopped"],
+  transaction_held: ["bad", "A source transaction is not whole"],
   kafka_down: ["bad", "Kafka is down"],
   connector_down: ["bad", "The connector is down"],
   source_stalled: ["bad", "The source has stalled"],

@@ -264,7 +264,7 @@ class PublishTest : public FeedTest {
 
   PublishTest() { kafka_->CreateTopic("out", 2).OrThrow(); }
 
-  Publishers Publish() { return {engine(), {{"shares", "out"}}, client_}; }
+  Publishers Publish() { return {engine(), monitor_, {{"shares", "out"}}, client_}; }
 
   // What compaction would leave.
   Records Compacted() {
@@ -281,6 +281,7 @@ class PublishTest : public FeedTest {
   const std::unique_ptr<EmbeddedKafka> kafka_ = EmbeddedKafka::Start().OrThrow();
   const KafkaOptions client_{.brokers = kafka_->address()};
   const std::atomic<bool> stop_ = false;
+  Monitor monitor_;
 };
 
 INSTANTIATE_TEST_SUITE_P(Stores, PublishTest, testing::Values(StoreKind::kRocksDb, StoreKind::kSqlite));

@@ -2,7 +2,9 @@
 #include <random>
 
 #include "service/ingest/pipeline.h"
+#include "service/ingest/spool.h"
 #include "service/metrics/lag.h"
+#include "tests/unit/feed/fake_kafka.h"
 #include "tests/unit/feed/support.h"
 #include "tests/unit/store/support.h"
 
@@ -13,19 +15,9 @@ constexpr int kOrders = 8;
 constexpr int kItems = 24;
 constexpr int32_t kPartitions = 4;  // Of each topic. The last stays idle.
 
-using Random = std::mt19937;
-using PartitionName = std::pair<std::string, int32_t>;
-
-int Below(Random& random, size_t limit) { return static_cast<int>(random() % limit); }
-
 // A source database, what its connector sends, and the versions that the view `totals` must show.
 class Model {
  public:
-  struct Sent {
-    PartitionName partition;
-    std::string json;
-  };
-
   Model(Random& random, int transactions) : random_(random) {
     std::vector<Sent> once;
     for (int i = 0; i < transactions; ++i) {
@@ -41,7 +33,7 @@ class Model {
     }
   }
 
-  std::vector<Sent> sent;
+  std::deque<Sent> sent;
   std::map<int, Lines> versions;
 
  private:
@@ -98,59 +90,6 @@ class Model {
   std::map<int, std::pair<int, int>> items_;
 };
 
-// Fills while it is read, and hands its partitions over in any order and in batches of any size.
-class FakeKafka final : public RecordSource {
- public:
-  FakeKafka(Random& random, const Model& model) : random_(random), model_(model), batch_max_(1 + Below(random, 60)) {
-    for (int32_t partition = 0; partition < kPartitions; ++partition)
-      logs_[{"orders", partition}] = logs_[{"items", partition}] = {};
-  }
-
-  void Produce(size_t count) {
-    for (; count > 0 && !is_full(); --count, ++produced_)
-      logs_[model_.sent[produced_].partition].push_back(model_.sent[produced_].json);
-  }
-  bool is_full() const { return produced_ == model_.sent.size(); }
-
-  // The connection breaks after so many polls.
-  void Connect(int polls) {
-    polls_left_ = polls;
-    next_.clear();
-    ticket_ = 0;
-  }
-
-  Delivery Poll(const Sequencer& sequencer, bool /*may_wait*/) override {
-    if (polls_left_-- == 0) return {.fault = MakeError(sqlstate::kIo, "broken")};
-    Delivery delivery{.has_more = Below(random_, 3) != 0};
-    if (sequencer.survey_request().ticket > ticket_ && (ticket_ == 0 || Below(random_, 4) == 0)) {
-      delivery.survey = {.ticket = ticket_ = sequencer.survey_request().ticket};
-      for (const auto& [name, log] : logs_)
-        delivery.survey->ranges.push_back({name.first, name.second, 0, std::ssize(log)});
-    }
-    Produce(Below(random_, 3));
-    const auto& [name, log] = *std::next(logs_.begin(), Below(random_, logs_.size()));
-    const PartitionProgress* stored = sequencer.Find(name.first, name.second);
-    int64_t& next = next_.try_emplace(name, stored != nullptr ? stored->next_offset : 0).first->second;
-    records_.clear();
-    for (int count = 1 + Below(random_, batch_max_); count > 0 && next < std::ssize(log); --count, ++next)
-      records_.push_back({.topic = name.first, .partition = name.second, .offset = next, .payload = log[next]});
-    delivery.records = records_;
-    if (next == std::ssize(log)) delivery.reached.push_back({name.first, name.second, next});
-    return delivery;
-  }
-
- private:
-  Random& random_;
-  const Model& model_;
-  const size_t batch_max_;
-  std::map<PartitionName, std::vector<std::string_view>> logs_;
-  std::map<PartitionName, int64_t> next_;
-  std::vector<Record> records_;
-  size_t produced_ = 0;
-  uint64_t ticket_ = 0;
-  int polls_left_ = 0;
-};
-
 struct Snapshot {
   std::string view;
   FeedId id;
@@ -177,7 +116,7 @@ void RunSeed(StoreKind kind, uint32_t seed, bool has_history) {
   SCOPED_TRACE(fmt::format("seed {}", seed));
   Random random(seed);
   const Model model(random, 150);
-  FakeKafka kafka(random, model);
+  FakeKafka kafka(random, model.sent, {{"orders", kPartitions}, {"items", kPartitions}});
   const Schema schema = Compile(kShop);
   EngineOptions options{.budget = kTinyBudget, .assume_complete = true, .feed = {.now_us = WallClockUs()}};
   if (has_history) options.feed.history_us = {{"totals", kHourUs}};

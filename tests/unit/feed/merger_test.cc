@@ -17,10 +17,10 @@ ChangeHeader At(int64_t time_s, uint64_t log, int64_t sent, Op op = Op::kUpdate)
 class MergerTest : public testing::Test {
  protected:
   void Hold(int32_t partition, ChangeHeader header) {
-    ChangeBatch batch({});
+    ChangeBatch& batch = merger_.EmptiedBatch();
     header.origin = batch.AddOrigin("t", partition, "shop", "");
     batch.AddPassedOver(header);
-    merger_.Hold({.topic = "t", .partition = partition, .offset = ends_.at(partition)++}, {}, batch);
+    merger_.Hold({.topic = "t", .partition = partition, .offset = ends_.at(partition)++}, {});
   }
 
   void AnswerSurvey() {
@@ -31,13 +31,13 @@ class MergerTest : public testing::Test {
   std::string ReleaseAt(Merger::Clock::duration time) {
     merger_.Tend(Merger::Clock::time_point(time));
     std::string partitions;
-    for (ChangeBatch batch({}); const auto released = merger_.Release(batch);)
-      partitions += std::to_string(released->record.partition);
+    for (ChangeBatch batch({}); merger_.has_chosen() || merger_.Choose();)
+      partitions += std::to_string(merger_.Release(batch).record.partition);
     return partitions;
   }
 
   Sequencer sequencer_{{}};
-  Merger merger_{sequencer_, {}, {.wait = 250ms}};
+  Merger merger_{sequencer_, {}, {}, {.wait = 250ms}, true};
   std::array<int64_t, 2> ends_{};
 };
 

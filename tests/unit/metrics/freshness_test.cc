@@ -107,6 +107,7 @@ TEST(Diagnosis, ClaimsNoMoreThanTheEvidenceShows) {
       {"fresh", [&] { status.frontier_us = kNow - kSecond; }},
       {"stopped", [&] { evidence.stop_cause = Error{}; }},
       {"kafka_down", [&] { evidence.kafka_outage = Error{}; }},
+      {"transaction_held", [&] { evidence.holdup = Error{}; }},
       {"catching_up", [&] { status.has_caught_up = false; }},
       {"catching_up", [&] { evidence.kafka_up = false; }},
       {"incomplete", [&] { status = {.frontier_us = kNow, .has_caught_up = true, .incomplete = Error{}}; }},

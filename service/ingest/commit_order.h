@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "views/maintain/change.h"
+
+namespace viewkeeper {
+
+// A transaction takes its time just before its place in the log, so neighbours' times may be the other way round.
+inline constexpr int64_t kCommitSkewUsMax = 1'000'000;
+
+bool IsOneTransaction(const SourcePosition& left, const SourcePosition& right);
+
+// For changes of any two rows. `share_log` says that they are from one connector.
+bool CommitsAfter(const ChangeHeader& change, const ChangeHeader& other, bool share_log);
+
+}  // namespace viewkeeper

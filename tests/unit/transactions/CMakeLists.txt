@@ -1,0 +1,1 @@
+viewkeeper_test(transactions DEPS ingest harness)
