@@ -1,6 +1,6 @@
 # Each folder depends only on those before it.
-add_subdirectory(metrics)
 add_subdirectory(transactions)
+add_subdirectory(metrics)
 add_subdirectory(access)
 add_subdirectory(fetch)
 add_subdirectory(cdc)

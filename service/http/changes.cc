@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+#include "service/http/after_tx.h"
 #include "service/http/json_writer.h"
 #include "service/http/row_query.h"
 #include "views/engine/feed_reader.h"
@@ -49,8 +50,14 @@ void AppendChangeData(const FeedReader& reader, const ViewChange& change, std::s
 // Between two pulls it holds only an id, or a snapshot and a place in it.
 class ChangeStream final : public BodyStream {
  public:
-  ChangeStream(const Engine& engine, const FeedReader& reader, std::optional<FeedId> after, bool wants_rows)
-      : engine_(engine), name_(reader.view().name), view_(reader.position()), after_(after), wants_rows_(wants_rows) {}
+  ChangeStream(const Engine& engine, const FeedReader& reader, std::optional<FeedId> after, bool wants_rows,
+               bool marks_commits)
+      : engine_(engine),
+        name_(reader.view().name),
+        view_(reader.position()),
+        after_(after),
+        wants_rows_(wants_rows),
+        marks_commits_(marks_commits) {}
 
   void Start(const Wake& wake) override { wake_ = std::make_shared<const Wake>(wake); }
 
@@ -92,6 +99,7 @@ class ChangeStream final : public BodyStream {
       after_ = id;
       out.append("id: ").append(id.ToString()).push_back('\n');
       AppendChangeData(reader, change, out);
+      if (marks_commits_ && id == reader.end()) out += "event: commit\ndata: {}\n\n";
       return out.size() < kPieceBytes;
     };
     reader.ReadChanges(*after_, send).OrThrow();
@@ -118,6 +126,7 @@ class ChangeStream final : public BodyStream {
   size_t view_;  // Its position when last read.
   std::optional<FeedId> after_;
   bool wants_rows_;
+  const bool marks_commits_;
   bool is_live_ = false;
   std::optional<FeedReader> snapshot_;
   FeedReader::RowCursor rows_;
@@ -154,7 +163,7 @@ HistoryQuery ParseHistoryQuery(const Target& target) {
       query.limit = number;
     } else if (parameter.name == "after" && is_number) {
       query.versions.after = number;
-    } else {
+    } else if (!IsAfterTxParameter(parameter)) {
       RefuseParameter(parameter,
                       fmt::format("history takes order=asc or desc, limit=1 to {}, and after=VERSION", kPageRowsMax));
     }
@@ -179,9 +188,15 @@ void AppendVersion(const FeedReader& reader, uint64_t number, const VersionCause
 HttpResponse Changes(const Call& call) {
   const std::string hint = "write from=snapshot, from=now, or from=ID with the id of an event";
   std::string_view from = "snapshot";
+  bool marks_commits = false;
   for (const Target::Parameter& parameter : call.target.parameters) {
-    if (parameter.name != "from") RefuseParameter(parameter, hint);
-    from = parameter.value;
+    if (parameter.name == "from") {
+      from = parameter.value;
+    } else if (parameter.raw == "commits=true") {
+      marks_commits = true;
+    } else {
+      RefuseParameter(parameter, hint + ", and perhaps commits=true");
+    }
   }
   // A client that reconnects asks for the same URL.
   if (const std::string_view last = call.request.Header("last-event-id"); !last.empty()) from = last;
@@ -201,7 +216,7 @@ HttpResponse Changes(const Call& call) {
   }
   return {.content_type = "text/event-stream",
           .headers = {{"X-Accel-Buffering", "no"}},  // Or nginx would hold events back.
-          .stream = std::make_unique<ChangeStream>(call.site.engine, reader, after, from == "snapshot")};
+          .stream = std::make_unique<ChangeStream>(call.site.engine, reader, after, from == "snapshot", marks_commits)};
 }
 
 HttpResponse RowHistory(const Call& call) {

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "service/access/listener.h"
+#include "service/http/after_tx.h"
 #include "service/http/api.h"
 #include "service/http/request_reader.h"
 #include "service/http/response_head.h"
@@ -71,6 +72,7 @@ class Conversation final : public Protocol {
     if (std::exchange(needs_tls_, false)) return {Then::kStartTls};
     if (job_ && job_->is_working) return {};
     if (job_) return {.then = is_streaming_ ? Stream(output) : FinishJob(output), .patience = kIdlePullPeriod};
+    if (wait_) return {.then = Await(output), .patience = kIdlePullPeriod};
     std::string_view rest = input;
     Then then = Then::kWait;
     try {
@@ -81,7 +83,7 @@ class Conversation final : public Protocol {
     }
     // With nothing more to read and nothing to release, a further turn would be idle.
     if (then == Then::kAgain && rest.empty() && !lease_) then = Then::kWait;
-    return {then, input.size() - rest.size(), kIdleCheckPeriod};
+    return {then, input.size() - rest.size(), wait_ ? kIdlePullPeriod : kIdleCheckPeriod};
   }
 
  private:
@@ -96,6 +98,23 @@ class Conversation final : public Protocol {
     request_.arrived = idle_since_ = now;
     const Route& route = FindRoute(request_.target);
     Admit(route);
+    if ((route.traits & Route::kWaits) != 0) {
+      const Status parsed = Catch([&] { wait_ = TransactionWaitOf(request_.target, wake_); });
+      if (!parsed.ok()) return Send(ErrorResponse(400, parsed.error()), output);
+    }
+    return wait_ ? Await(output) : Dispatch(route, output);
+  }
+
+  Then Await(std::string& output) {
+    const Result<bool> is_applied = wait_->Check(venue_.site.engine, venue_.site.monitor);
+    if (is_applied.ok() && !*is_applied) return Then::kWait;
+    wait_.reset();
+    request_.arrived = idle_since_ = Clock::now();
+    return is_applied.ok() ? Dispatch(FindRoute(request_.target), output)
+                           : Send(WaitFailure(is_applied.error()), output);
+  }
+
+  Then Dispatch(const Route& route, std::string& output) {
     if ((route.traits & Route::kQuick) != 0) return Send(Answer(route, venue_.site, request_), output);
     job_ = std::make_shared<Job>();
     job_->request = std::exchange(request_, {});
@@ -175,6 +194,7 @@ class Conversation final : public Protocol {
   Clock::time_point idle_since_ = venue_.now();
   std::shared_ptr<void> lease_;  // Of the response that is being sent.
 
+  std::unique_ptr<TransactionWait> wait_;  // Of the request that has been read.
   std::shared_ptr<Job> job_;
   bool is_streaming_ = false;
   Clock::time_point pulled_;

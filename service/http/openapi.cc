@@ -28,8 +28,11 @@ constexpr CommonParameter kCommonParameters[] = {
     {"or", "query", "string", "Conditions of which one must hold, as in (status.eq.NEW,total.gt.10)"},
     {"and", "query", "string", "Conditions that must all hold"},
     {"max_staleness", "query", "string", "Answer 503 if the views may be staler than this, as in 500ms"},
+    {"after_tx", "query", "string", "Wait until the source transaction with this id is applied, or answer 504"},
+    {"after_tx_timeout", "query", "string", "How long to wait for it, as in 500ms. The default is 5s"},
     {"If-None-Match", "header", "string", "Answer 304 if the response still has this ETag"},
     {"from", "query", "string", "Where the feed starts: snapshot, now, or the id of an event"},
+    {"commits", "query", "string", "With true, an event named commit marks where the changes add up to a commit"},
     {"Last-Event-ID", "header", "string", "Resume after this event"},
 };
 
@@ -160,7 +163,8 @@ class Description {
     const std::string id = Identifier(view.name);
     const std::string base = "/v1/views/" + UrlSegment(view.name);
     BeginGet(base + "/rows", "list_" + id, "Rows of " + view.name,
-             {"select", "order", "limit", "after", "or", "and", "max_staleness", "If-None-Match"});
+             {"select", "order", "limit", "after", "or", "and", "max_staleness", "after_tx", "after_tx_timeout",
+              "If-None-Match"});
     for (const Field& column : view.columns) {
       Parameter(FilterName(column.name), "query", "string", "A filter, such as eq.VALUE, on a " + column.type.Name());
     }
@@ -168,19 +172,20 @@ class Description {
     RowContent("application/json", id, true);
     RowContent("application/x-ndjson", id, false);
     EndGet();
-    BeginGet(base + "/changes", "follow_" + id, "Changes of " + view.name, {"from", "Last-Event-ID"});
+    BeginGet(base + "/changes", "follow_" + id, "Changes of " + view.name, {"from", "commits", "Last-Event-ID"});
     EndGetWithAny("text/event-stream");
     if (!view.key || view.key->empty()) return;
 
     std::string key_path;
     for (const uint32_t column : *view.key) key_path += fmt::format("/{{{}}}", Identifier(view.columns[column].name));
     BeginGet(base + "/rows" + key_path, "get_" + id, "A row of " + view.name,
-             {"select", "max_staleness", "If-None-Match"});
+             {"select", "max_staleness", "after_tx", "after_tx_timeout", "If-None-Match"});
     KeyParameters(view);
     BeginResponses({kFreshnessHeader, "ETag"});
     RowContent("application/json", id, false);
     EndGet();
-    BeginGet(base + "/history" + key_path, "history_" + id, "A row's versions, if history is on", {"limit"});
+    BeginGet(base + "/history" + key_path, "history_" + id, "A row's versions, if history is on",
+             {"limit", "after_tx", "after_tx_timeout"});
     KeyParameters(view);
     Parameter("order", "query", "string", "asc or desc");
     Parameter("after", "query", "integer", "The version after which the page starts");

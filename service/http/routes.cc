@@ -31,11 +31,11 @@ HttpResponse Views(const Call& call) {
 }
 
 constexpr Route kRoutes[] = {
-    {"/v1/views/*/rows/**", Row, Route::kQuick},
-    {"/v1/views/*/rows", Rows},
+    {"/v1/views/*/rows/**", Row, Route::kQuick | Route::kWaits},
+    {"/v1/views/*/rows", Rows, Route::kWaits},
     {"/v1/views/*/changes", Changes},
-    {"/v1/views/*/history/**", RowHistory},
-    {"/v1/views/*/history", RowHistory},
+    {"/v1/views/*/history/**", RowHistory, Route::kWaits},
+    {"/v1/views/*/history", RowHistory, Route::kWaits},
     {"/v1/views", Views},
     {"/v1/views/", Views},
     {"/v1/views/*/plan", ViewPlanGraph},

@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 
+#include "service/http/after_tx.h"
 #include "service/http/url_terms.h"
 #include "service/metrics/freshness.h"
 
@@ -70,7 +71,7 @@ bool ReadOptions::Take(const Target::Parameter& parameter) {
     projection.Select(parameter.value);
     return true;
   }
-  if (parameter.name != "max_staleness") return false;
+  if (parameter.name != "max_staleness") return IsAfterTxParameter(parameter);
   max_staleness = ParseMaxStaleness(parameter.value).OrThrow();
   return true;
 }

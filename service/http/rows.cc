@@ -176,8 +176,9 @@ HttpResponse Row(const Call& call) {
   ReadOptions options{.projection = {info, reader.conventions()}};
   for (const Target::Parameter& parameter : call.target.parameters) {
     if (options.Take(parameter)) continue;
-    Throw(MakeError(sqlstate::kBadParameter, "a read by key takes only the parameters select and max_staleness")
-              .WithHint(fmt::format("filters go on /v1/views/{}/rows", info.name)));
+    Throw(
+        MakeError(sqlstate::kBadParameter, "a read by key takes only the parameters select, max_staleness and after_tx")
+            .WithHint(fmt::format("filters go on /v1/views/{}/rows", info.name)));
   }
   Arena arena;
   const std::vector<Value> key =

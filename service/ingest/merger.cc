@@ -279,7 +279,8 @@ void Merger::NoteFirst(Lane& lane) const {
 bool Merger::ComesAfter(const Lane& lane, const Lane& other) const {
   const std::span<const Origin> origins = incoming_.origins();
   return CommitsAfter(*lane.first, *other.first,
-                      origins[lane.first->origin].connector == origins[other.first->origin].connector);
+                      origins[lane.first->origin].connector == origins[other.first->origin].connector &&
+                          lane.first->log == other.first->log);
 }
 
 }  // namespace viewkeeper

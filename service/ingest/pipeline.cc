@@ -6,6 +6,7 @@
 #include "service/ingest/parcel_reader.h"
 #include "service/ingest/timekeeper.h"
 #include "service/metrics/log.h"
+#include "service/transactions/transaction_waiters.h"
 
 namespace viewkeeper {
 namespace {
@@ -134,6 +135,7 @@ class Writer {
       RETURN_IF_ERROR(engine_.Commit());
       monitor_.BatchCommitted(uncommitted_, Clock::now() - start, milestone_.read_us);
     }
+    monitor_.transaction_waiters().Tend(*engine_.status());
     committed_ += std::exchange(uncommitted_, {});
     last_commit_ = Clock::now();
     return {};

@@ -84,6 +84,9 @@ void TransactionGate::FindConnector(uint32_t log, const Piece& end) {
     if (lane.events.empty()) continue;
     const Piece& piece = lane.events.front();
     if (piece.mark.id != end.mark.id || connectors_[piece.connector].log) continue;
+    // Two connectors of one server have the same ids.
+    const std::string& topic = state_.logs[log].topic;
+    if (topic.ends_with(kTransactionTopicSuffix) && topic != TransactionTopicOf(lane.topic)) continue;
     connectors_[std::exchange(state_.logs[log].connector, piece.connector)].log.reset();
     connectors_[piece.connector].log = log;
     return;
@@ -239,7 +242,7 @@ std::optional<TransactionGate::Awaited> TransactionGate::awaited() const {
     const Open& open = logs_[id].open;
     if (!open.reach.empty() && open.events < open.end.events) {
       offer(open.end, fmt::format("only {} of its {} events have come", open.events, open.end.events), check_topics);
-    } else if (!open.reach.empty()) {
+    } else if (!open.reach.empty() && resent_.contains(std::pair(state_.logs[id].connector, open.end.mark.id))) {
       offer(open.end, "the connector has begun to send it again, and has not finished", check_connector);
     }
     for (const uint32_t lane : logs_[id].lanes) {

@@ -13,6 +13,7 @@
 
 #include "service/metrics/diagnosis.h"
 #include "service/metrics/freshness.h"
+#include "service/transactions/transaction_waiters.h"
 
 namespace viewkeeper {
 namespace {
@@ -134,6 +135,7 @@ RecordCounts& RecordCounts::operator+=(const RecordCounts& other) {
 }
 
 struct Monitor::State {
+  TransactionWaiters transaction_waiters;  // It has its own lock.
   std::mutex mutex;
   RecordCounts counts;
   prometheus::Histogram commit_seconds{{0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10}};
@@ -293,6 +295,8 @@ std::optional<Error> Monitor::holdup() const {
   return state_->holdup;
 }
 
+TransactionWaiters& Monitor::transaction_waiters() const { return state_->transaction_waiters; }
+
 PublishActivity& Monitor::publish_activity(const std::string& view, const std::string& topic) {
   const std::lock_guard lock(state_->mutex);
   return state_->publishers[{view, topic}];
@@ -330,6 +334,7 @@ std::string Monitor::RenderMetrics(const StoreStatus& status, uint64_t store_byt
   scrape.Gauge("ready", "1 if /readyz succeeds.").Add(!WhyNotReady(status));
   AddFreshness(MeasureLag(status, *this), Diagnose(status, Gather(status)), scrape);
   AddStore(status, store_bytes, scrape);
+  scrape.Gauge("reads_waiting", "Reads that wait for a source transaction.").Add(transaction_waiters().size());
   scrape.Gauge("offset_lag", "Offsets between the last commit and the partition's last known end.");
   for (const PartitionLag& lag : OffsetLags(status)) {
     scrape.Add(lag.records, {{"topic", lag.range.topic}, {"partition", std::to_string(lag.range.partition)}});

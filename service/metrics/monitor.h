@@ -15,6 +15,8 @@
 
 namespace viewkeeper {
 
+class TransactionWaiters;
+
 // The offsets that Kafka holds in one partition.
 struct PartitionRange {
   std::string topic;
@@ -106,6 +108,7 @@ class Monitor {
   std::optional<Error> WhyNotReady(const StoreStatus& status) const;
 
   PgActivity& pg_activity() { return pg_activity_; }
+  TransactionWaiters& transaction_waiters() const;
   // Of the view's publisher. It lives as long as the monitor.
   PublishActivity& publish_activity(const std::string& view, const std::string& topic);
 

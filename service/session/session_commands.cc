@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <future>
 
 #include "service/metrics/freshness.h"
+#include "service/metrics/transaction_wait.h"
 #include "service/session/session_state.h"
 #include "views/engine/engine.h"
 #include "views/value/datetime.h"
@@ -12,6 +14,7 @@ namespace {
 using enum sql::Command::Kind;
 
 constexpr size_t kSavepointsMax = 1000;
+constexpr std::chrono::milliseconds kInterruptCheckPeriod{50};
 constexpr std::string_view kNoTransaction = "25P01";
 constexpr std::string_view kActiveTransaction = "25001";
 
@@ -61,6 +64,7 @@ std::shared_ptr<Snapshot> SqlSession::Impl::SnapshotFor(const CompiledStatement&
   if (!statement.plan.reads_views || statement.command.kind == kExplain) return nullptr;
   const SettingValues& settings = *context.settings.current();
   const SqlService::Impl& service = context.service;
+  if (MayWait()) AwaitTransaction(settings);
   if (!snapshot_ || settings.snapshot_per_statement) {
     std::shared_ptr<const StoreStatus> status = service.engine.status();
     snapshot_ = std::make_shared<Snapshot>(Snapshot{std::move(status), service.engine.Read().OrThrow()});
@@ -69,6 +73,23 @@ std::shared_ptr<Snapshot> SqlSession::Impl::SnapshotFor(const CompiledStatement&
   if (settings.max_staleness.count() > 0)
     RequireFresh(*snapshot_->status, service.monitor, settings.max_staleness).OrThrow();
   return snapshot_;
+}
+
+void SqlSession::Impl::AwaitTransaction(const SettingValues& settings) {
+  if (settings.after_tx.empty()) return reached_tx_.clear();
+  WantedTransaction wanted = WantedTransaction::Parse(settings.after_tx).OrThrow();
+  if (snapshot_ && !settings.snapshot_per_statement && !wanted.IsIn(*snapshot_->status).OrThrow()) {
+    Throw(MakeError(kActiveTransaction, "this transaction's snapshot is older than source transaction {}", wanted.id)
+              .WithHint("set after_tx before the transaction's first query, or use READ COMMITTED"));
+  }
+  const auto woken = std::make_shared<std::promise<void>>();
+  const std::future<void> wakening = woken->get_future();
+  TransactionWait wait(std::move(wanted), settings.after_tx_timeout, [woken] { woken->set_value(); });
+  while (!wait.Check(context.service.engine, context.service.monitor).OrThrow()) {
+    if (context.interrupted) Throw(kCancelled, "canceling statement due to user request");
+    wakening.wait_for(kInterruptCheckPeriod);
+  }
+  reached_tx_ = settings.after_tx;
 }
 
 int64_t SqlSession::Impl::Now() {

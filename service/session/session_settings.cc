@@ -8,6 +8,7 @@
 #include <array>
 
 #include "service/metrics/freshness.h"
+#include "service/metrics/transaction_wait.h"
 #include "views/value/text.h"
 #include "views/value/text_form.h"
 
@@ -95,10 +96,20 @@ std::optional<std::string> Duration(const std::string& value) {
   return duration ? std::optional(DurationText(*duration)) : std::nullopt;
 }
 
+std::optional<std::string> Transaction(const std::string& value) {
+  return value.empty() || WantedTransaction::Parse(value).ok() ? std::optional(value) : std::nullopt;
+}
+
+std::optional<std::string> TransactionTimeout(const std::string& value) {
+  return ParseDuration(value) <= TransactionWait::kTimeoutMax ? Duration(value) : std::nullopt;
+}
+
 constexpr std::string_view kDurations = "a time such as '5s', or 0 for none";
 constexpr std::string_view kLevels = "read committed, repeatable read or serializable";
 
 constexpr auto kDefinitions = std::to_array<Definition>({
+    {"after_tx", "", Transaction, "what pg_current_xact_id() returned in a source transaction, or ''"},
+    {"after_tx_timeout", "", TransactionTimeout, "a time of up to '60s'"},
     {"application_name", "", Anything, "", true},
     {"array_nulls", "on", Only<true>, "on"},
     {"bytea_output", "hex", [](const std::string& value) { return OneOf(value, {"hex"}); }, "hex"},
@@ -196,6 +207,8 @@ std::shared_ptr<const SettingValues> Completed(SettingValues values) {
   dialect.key = text("timezone") + '\0' + text("search_path") + '\0';
   values.statement_timeout = ParseDuration(text("statement_timeout")).value_or(values.statement_timeout);
   values.max_staleness = ParseDuration(text("max_staleness")).value_or(std::chrono::milliseconds(0));
+  values.after_tx = text("after_tx");
+  values.after_tx_timeout = ParseDuration(text("after_tx_timeout")).value_or(values.after_tx_timeout);
   values.snapshot_per_statement = text("transaction_isolation").ends_with("committed");
   return std::make_shared<const SettingValues>(std::move(values));
 }
@@ -206,6 +219,7 @@ SessionSettings::SessionSettings(const std::string& user, const Conventions& con
   SettingValues values{.texts = {{"session_authorization", user},
                                  {"timezone", conventions.time_zone_name()},
                                  {"statement_timeout", DurationText(limits.statement_timeout)},
+                                 {"after_tx_timeout", DurationText(TransactionWait::kTimeoutDefault)},
                                  {"max_staleness", DurationText(limits.max_staleness)}},
                        .dialect = {conventions}};
   if (!conventions.locale().empty()) values.texts["lc_collate"] = values.texts["lc_ctype"] = conventions.locale();

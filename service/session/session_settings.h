@@ -26,6 +26,8 @@ struct SettingValues {
   Dialect dialect;
   std::chrono::milliseconds statement_timeout{};
   std::chrono::microseconds max_staleness{};
+  std::string after_tx;
+  std::chrono::milliseconds after_tx_timeout{};
   bool snapshot_per_statement = false;
 };
 

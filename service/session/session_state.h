@@ -47,6 +47,7 @@ class SqlSession::Impl {
   // session_commands.cc
   Completion Execute(std::string_view name, uint64_t rows_max, RowSink& sink);
   void EndTransaction(bool commit);
+  bool MayWait() const { return context.settings.current()->after_tx != reached_tx_; }
 
   SessionContext context;
   StatementFinder finder;
@@ -69,6 +70,7 @@ class SqlSession::Impl {
   // The plan to run, and a snapshot of the views that it was made for.
   std::pair<StatementPtr, std::shared_ptr<Snapshot>> PlanFor(const Portal& portal);
   std::shared_ptr<Snapshot> SnapshotFor(const CompiledStatement& statement);
+  void AwaitTransaction(const SettingValues& settings);
   int64_t Now();
   void OpenStream(Portal& portal);
   // Says whether there may be more rows.
@@ -82,6 +84,7 @@ class SqlSession::Impl {
 
   std::optional<int64_t> now_;  // When the transaction first read the clock.
   std::shared_ptr<Snapshot> snapshot_;
+  std::string reached_tx_;  // The last value of after_tx that a read has found applied.
   std::vector<Savepoint> savepoints_;
   StatementPtr unnamed_statement_;
   std::map<std::string, StatementPtr, std::less<>> statements_;

@@ -103,7 +103,7 @@ void SqlSession::Fail() {
 }
 
 bool SqlSession::IsCheapToRun(const StatementText& statement) {
-  return impl_->FindSimple(statement, false) && impl_->simple->cheap;
+  return impl_->FindSimple(statement, false) && impl_->simple->cheap && !impl_->MayWait();
 }
 
 bool SqlSession::IsCheapToPrepare(std::string_view sql, std::span<const Oid> declared) {
@@ -114,7 +114,7 @@ bool SqlSession::IsCheapToExecute(std::string_view portal) const {
   const std::shared_ptr<Portal>* found = impl_->FindPortal(portal);
   if (found == nullptr) return true;
   const Portal& open = **found;
-  if (!open.statement->cheap) return false;
+  if (!open.statement->cheap || impl_->MayWait()) return false;
   const StatementPtr plan = impl_->context.service.Specialize(open.statement, open.parameters, impl_->dialect(),
                                                               impl_->finder.snapshot, false);
   return plan ? plan->cheap : !open.statement->shape.returns_rows;

@@ -1,1 +1,1 @@
-viewkeeper_library(transactions DEPS engine metrics USES absl::strings Threads::Threads)
+viewkeeper_library(transactions DEPS engine USES absl::strings Threads::Threads)

@@ -121,8 +121,8 @@ class Broker(Process):
         self.address = self.wait_for(r"(?<=replaced with )127\.0\.0\.1:\d+")
         self.wait_for("Reached end of topic")
 
-    def produce(self, payloads: list[str], partition: int = 0) -> None:
-        command = ["kcat", "-P", "-b", self.address, "-t", TOPIC, "-p", str(partition)]
+    def produce(self, payloads: list[str], partition: int = 0, topic: str = TOPIC) -> None:
+        command = ["kcat", "-P", "-b", self.address, "-t", topic, "-p", str(partition)]
         subprocess.run(command, input="\n".join(payloads) + "\n", text=True, check=True, timeout=PATIENCE_SECONDS)
 
 

@@ -145,6 +145,8 @@ def test_a_lost_slot_and_a_low_wal_level():
         ({"skipped.operations": " D "}, r"fault \[skipped-operations\].* deletes"),
         ({"table.include.list": r"PUBLIC\.(orders|volumes|.*_cdc)"}, r"fault \[not-captured\].* public.carriers"),
         ({"column.exclude.list": r".*\.notes"}, r"fault \[not-captured\].* public.orders.notes"),
+        ({"provide.transaction.metadata": None}, r"warning \[transactions\]"),
+        ({"heartbeat.action.query": "UPDATE viewkeeper_heartbeat SET beat_at = now()"}, r"warning \[heartbeat\].* old"),
         ({"heartbeat.action.query": None}, r"warning \[heartbeat\]"),
     ],
 )
@@ -169,7 +171,8 @@ def test_properties_as_people_save_them(tmp_path):
         "\ufeff# Größe\r\n\r\ntopic.prefix : shop\r\n! old\r\nskipped.operations=\\u006eone\r\n"
         "table.include.list = public\\\\.orders, \\\r\n    public\\\\.(carriers|volumes|invoices_cdc)\r\n".encode()
     )
-    assert_finds(doctor("--connector", path), r"fault \[not-captured\].*status_history_cdc", r"warning \[heartbeat\]")
+    wanted = r"fault \[not-captured\].*status_history_cdc", r"warning \[transactions\]", r"warning \[heartbeat\]"
+    assert_finds(doctor("--connector", path), *wanted)
 
 
 @pytest.mark.parametrize("text", ['{"database.password": "hunter2" oops}', "database.password=hunter2"])

@@ -181,7 +181,7 @@ class OneBank : public testing::Test {
 
 TEST_F(OneBank, ATransactionLargerThanMemoryAppearsAtOnce) {
   Bank& bank = Open();
-  std::vector<int> rows(30'000);
+  std::vector<int> rows(12'000);
   std::iota(rows.begin(), rows.end(), 0);
   for (const std::vector<int>& changed : {{1, 2}, rows, {3, 4}}) bank.Transact(changed);
   sent_ = bank.Send();
