@@ -199,6 +199,7 @@ void TransactionGate::NoteBoundary(uint32_t id, Piece end, const TransactionNote
   Log& log = logs_[log_id];
   const TransactionState::Log& stored = state_.logs[log_id];
   end.mark = {note.id, note.order, note.time_us};
+  end.events = note.events;
   if (note.kind == Kind::kBegin) {
     CommitMark& slot = log.begun[note.id % kRecentSlots];
     if (slot.id == note.id && slot.time_us == note.time_us) ResentOf(stored.connector, end.mark);
@@ -207,12 +208,11 @@ void TransactionGate::NoteBoundary(uint32_t id, Piece end, const TransactionNote
   }
   if (stored.ends.Covers(end.mark)) return;
   if (lane.newest_end.Covers(end.mark)) {
-    if (Resent* resent = ResentOf(stored.connector, end.mark)) resent->events = note.events;
+    if (Resent* resent = ResentOf(stored.connector, end.mark)) resent->end = end;
     return;
   }
   lane.newest_end.MoveTo(end.mark);
   log.latest_us = std::max(log.latest_us, note.time_us);
-  end.events = note.events;
   lane.ends.Push(end);
 }
 

@@ -157,7 +157,7 @@ class TransactionGate {
   // What was sent again of a transaction that has not passed.
   struct Resent {
     int64_t time_us = 0;
-    std::optional<uint64_t> events;  // By its latest END.
+    std::optional<Piece> end;  // The latest.
     std::vector<Piece> pieces;
   };
 

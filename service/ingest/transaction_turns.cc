@@ -159,7 +159,8 @@ bool TransactionGate::IsWhole(uint32_t log, HasArrived has_arrived) {
   const Piece* other = open.pieces.empty() ? nullptr : EarliestEvents(connector);
   if (other != nullptr && open.pieces.front().mark.Covers(other->mark)) return false;
   // A restart's END counts only what was sent since, but all before that was in Kafka by then.
-  return !(is_resent || MayHaveRestarted(log)) || has_arrived(open.reach.front().first, open.end.arrival.offset);
+  const Piece& end = is_resent && resent->second.end ? *resent->second.end : open.end;
+  return !(is_resent || MayHaveRestarted(log)) || has_arrived(open.reach.front().first, end.arrival.offset);
 }
 
 bool TransactionGate::MayHaveRestarted(uint32_t log_id) const {
@@ -191,7 +192,7 @@ bool TransactionGate::HasLastSending(const Open& open, const Resent& resent) con
     for (const Piece& piece : *pieces) events += piece.last_sent_ns >= since_ns ? piece.events : 0;
   }
   // Repeats are no substitute, unless they can be told from the events that they repeat.
-  const uint64_t counted = resent.events.value_or(open.end.events);
+  const uint64_t counted = resent.end.value_or(open.end).events;
   return events >= counted && open.events >= counted;
 }
 

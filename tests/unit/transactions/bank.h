@@ -88,7 +88,7 @@ class Bank {
       const bool is_killed = run.back().second.transaction < transactions_.size();
       // The last records are in flight. Each partition gets some of them, from the first on.
       const size_t acknowledged =
-          is_killed ? run.size() - Below(random_, std::min<size_t>(run.size(), 14)) : run.size();
+          is_killed ? run.size() - Below(random_, std::min<size_t>(run.size() - safe_ + 1, 14)) : run.size();
       const size_t start = delivered.size();
       std::set<PartitionName> cut_off;
       for (size_t i = 0; i < run.size(); ++i) {
@@ -96,7 +96,7 @@ class Bank {
         if (i >= acknowledged && Below(random_, 4) == 0) cut_off.insert(sent.partition);
         if (cut_off.contains(sent.partition)) continue;
         auto place = delivered.end();
-        for (int steps = Below(random_, habits_.overtaking + 1); steps > 0; --steps, --place) {
+        for (int steps = i < safe_ ? 0 : Below(random_, habits_.overtaking + 1); steps > 0; --steps, --place) {
           if (place == delivered.begin() + static_cast<ptrdiff_t>(start) || place[-1].partition == sent.partition)
             break;
         }
@@ -156,11 +156,13 @@ class Bank {
   // Until it is killed or has sent all.
   std::vector<std::pair<Sent, Cursor>> Run(Cursor at) {
     std::vector<std::pair<Sent, Cursor>> run;
+    safe_ = 0;
     // The server resends from before the stored position, and of that the connector skips only the changes. Once it has
     // lost its counts so, it does each time.
     if (at.transaction > 0 && (!at.events || habits_.renumbers) &&
         (renumbered_ == at.transaction || Below(random_, 2) == 0)) {
       if (at.events) renumbered_ = at.transaction;
+      if (at.events) safe_ = SIZE_MAX;
       const Cursor empty;
       run.emplace_back(Boundary(at.transaction - 1, nullptr), at);
       run.emplace_back(Boundary(at.transaction - 1, &empty), at);
@@ -175,6 +177,7 @@ class Bank {
       } else if (*at.events == transaction.events.size()) {
         run.emplace_back(Boundary(at.transaction, &at), Cursor{at.transaction + 1});
         at = run.back().second;
+        safe_ = std::min(safe_, run.size());
       } else {
         auto [event, partition] = transaction.events[(*at.events)++];
         ++at.counts[event.table];
@@ -183,7 +186,7 @@ class Bank {
         if (event.table != "secrets") run.push_back({{{name + ".public." + event.table, partition}, event.Json()}, at});
       }
     } while (at.transaction < transactions_.size() &&
-             (run.empty() || habits_.kill_odds == 0 || Below(random_, habits_.kill_odds) != 0));
+             (run.empty() || safe_ == SIZE_MAX || habits_.kill_odds == 0 || Below(random_, habits_.kill_odds) != 0));
     return run;
   }
 
@@ -191,6 +194,8 @@ class Bank {
   const Habits habits_;
   std::deque<Transaction> transactions_;
   size_t renumbered_ = 0;
+  // So many of the run's first records, which finish a transaction under new numbers, come in order and are not lost.
+  size_t safe_ = 0;
   int amount_ = 0;
   int64_t clock_us_ = kStartUs + kHourUs;
 };
