@@ -109,7 +109,7 @@ class Conversation final : public Protocol {
     const Result<bool> is_applied = wait_->Check(venue_.site.engine, venue_.site.monitor);
     if (is_applied.ok() && !*is_applied) return Then::kWait;
     wait_.reset();
-    request_.arrived = idle_since_ = Clock::now();
+    request_.arrived = idle_since_ = venue_.now();
     return is_applied.ok() ? Dispatch(FindRoute(request_.target), output)
                            : Send(WaitFailure(is_applied.error()), output);
   }
