@@ -1,5 +1,7 @@
 #include "service/cdc/base64.h"
 
+#include <absl/strings/escaping.h>
+
 #include <array>
 #include <cstdint>
 
@@ -37,5 +39,7 @@ std::optional<std::string_view> DecodeBase64(std::string_view text, Arena& arena
   }
   return std::string_view(bytes, size);
 }
+
+std::string EncodeBase64(std::string_view bytes) { return absl::Base64Escape({bytes.data(), bytes.size()}); }
 
 }  // namespace viewkeeper

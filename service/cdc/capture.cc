@@ -19,7 +19,7 @@ int64_t ReadCount(const JsonNode& line, std::string_view name, int64_t max) {
 }
 
 void ReadHeaders(const JsonNode& headers, Record& record) {
-  const auto text = [](const JsonNode& value) { return value.is_string() ? value.text() : ""; };
+  const auto text = [](const JsonNode& value) { return value.is_null() ? std::string_view() : value.text(); };
   if (headers.is_object()) {
     for (const JsonNode& header : headers) record.AddHeader(header.name(), text(header));
     return;
@@ -36,17 +36,18 @@ void ReadHeaders(const JsonNode& headers, Record& record) {
   }
 }
 
-std::optional<std::string_view> ReadPayload(const JsonNode& line, Arena& arena) {
-  if (const JsonNode* encoded = line.Find("payload_base64"); encoded != nullptr && !encoded->is_null()) {
+// Absent if both members are null or missing.
+std::optional<std::string_view> ReadBytes(const JsonNode& line, std::string_view name, std::string_view encoded_name,
+                                          Arena& arena) {
+  if (const JsonNode* encoded = line.Find(encoded_name); encoded != nullptr && !encoded->is_null()) {
     const auto bytes = encoded->is_string() ? DecodeBase64(encoded->text(), arena) : std::nullopt;
-    if (!bytes) ThrowBadMember("payload_base64", "base64 text");
+    if (!bytes) ThrowBadMember(encoded_name, "base64 text");
     return bytes;
   }
-  const JsonNode* payload = line.Find("payload");
-  if (payload == nullptr) payload = line.Find("payload_base64");
-  if (payload == nullptr || !(payload->is_string() || payload->is_null()))
-    ThrowBadMember("payload", "a string or null");
-  return payload->is_null() ? std::nullopt : std::optional(payload->text());
+  const JsonNode* plain = line.Find(name);
+  if (plain == nullptr || plain->is_null()) return std::nullopt;
+  if (!plain->is_string()) ThrowBadMember(name, "a string or null");
+  return plain->text();
 }
 
 }  // namespace
@@ -64,6 +65,7 @@ Record CaptureParser::Read(std::string_view line) {
   Consume(line, "\xef\xbb\xbf");
   arena_.Reset();
   const JsonNode& root = document_.Parse(line);
+  document_.ExpectMoreLikeIt();
   const JsonNode* topic = root.Find("topic");
   if (topic == nullptr && root.Find("offset") == nullptr) return {.offset = kNoOffset, .payload = line};
   if (topic == nullptr || !topic->is_string() || topic->text().empty()) ThrowBadMember("topic", "a name");
@@ -71,7 +73,12 @@ Record CaptureParser::Read(std::string_view line) {
   Record record{.topic = topic->text(),
                 .partition = static_cast<int32_t>(ReadCount(root, "partition", INT32_MAX)),
                 .offset = ReadCount(root, "offset", INT64_MAX - 1),
-                .payload = ReadPayload(root, arena_)};
+                .payload = ReadBytes(root, "payload", "payload_base64", arena_),
+                .key = ReadBytes(root, "key", "key_base64", arena_)};
+  if (!record.payload && root.Find("payload") == nullptr && root.Find("payload_base64") == nullptr) {
+    ThrowBadMember("payload", "a string or null");
+  }
+  if (const JsonNode* time = root.Find("ts")) record.timestamp_ms = time->integer().value_or(0);
   if (const JsonNode* headers = root.Find("headers"); headers != nullptr && !headers->is_null()) {
     ReadHeaders(*headers, record);
   }

@@ -14,12 +14,14 @@ static_assert(std::endian::native == std::endian::little);
 
 inline constexpr uint64_t kEveryByte = 0x0101010101010101;
 
-// Eight characters, each less '0'.
-inline uint64_t LoadDigits(const char* text) {
+inline uint64_t LoadWord(const char* text) {
   uint64_t word = 0;
   std::memcpy(&word, text, sizeof word);
-  return word ^ ('0' * kEveryByte);
+  return word;
 }
+
+// Eight characters, each less '0'.
+inline uint64_t LoadDigits(const char* text) { return LoadWord(text) ^ ('0' * kEveryByte); }
 
 // Zero if all eight are digits. Otherwise its lowest bit lies in the first that is not.
 inline uint64_t FindNonDigit(uint64_t digits) { return (digits | (digits + 118 * kEveryByte)) & (128 * kEveryByte); }

@@ -1,28 +1,31 @@
 #pragma once
 
-#include <string_view>
-
-#include "service/cdc/json_document.h"
-#include "service/cdc/transaction_note.h"
-#include "views/maintain/change.h"
+#include "service/cdc/event.h"
+#include "service/cdc/member_index.h"
+#include "service/cdc/record.h"
 
 namespace viewkeeper {
 
-// A change event, with its rows still unread.
-struct Envelope {
-  ChangeHeader header;  // Without what only the Kafka record tells.
-  std::string_view connector;
-  std::string_view schema;
-  std::string_view table;
-  bool null_as_default = false;
-  const JsonNode* before = nullptr;  // Each is null or an object.
-  const JsonNode* after = nullptr;
-  TransactionNote transaction;                 // Also of a control record, but without `events`.
-  const JsonNode* data_collections = nullptr;  // Of an END.
+// Reads the records that a connector writes when no transform reshapes them.
+class EnvelopeReader {
+ public:
+  enum class Outcome : uint8_t { kChange, kControl, kNeither };
+
+  EnvelopeReader();
+
+  // Throws a Failure if `payload` is an event, but a malformed one. Requires: it is an object.
+  Outcome Read(const JsonNode& payload, const Record& record, Event& event);
+
+ private:
+  MemberIndex envelope_;
+  MemberIndex source_;
+  MemberIndex transaction_;
 };
 
-// False for a control record. Throws a Failure, which says what `payload` looks like, if it is neither that nor a
-// change event from PostgreSQL.
-bool ReadEnvelope(const JsonNode& payload, Envelope& envelope);
+// Whether it is a heartbeat-topic record, a notification or a signal. These have no mark that a row could not have.
+bool LooksLikeControlRecord(const JsonNode& payload);
+
+// Throws a Failure that says what the record looks like.
+[[noreturn]] void ThrowNoEvent(const JsonNode& payload, const Record& record);
 
 }  // namespace viewkeeper

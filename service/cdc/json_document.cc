@@ -3,10 +3,10 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "service/cdc/digits.h"
+#include "service/cdc/json_scanner.h"
 #include "views/base/error.h"
-#include "views/value/json_form.h"
 #include "views/value/text.h"
 
 namespace viewkeeper {
@@ -16,7 +16,7 @@ namespace ondemand = simdjson::ondemand;
 using Kind = JsonNode::Kind;
 
 constexpr size_t kUsualBytesMax = size_t{256} << 10;  // Room for anything larger is given back afterwards.
-constexpr int64_t kExcerptCharacters = 40;
+constexpr size_t kPaddingBytes = std::max(simdjson::SIMDJSON_PADDING, JsonShapes::kPaddingBytes);
 
 [[noreturn]] void ThrowMalformed(std::string_view cause) {
   Throw(sqlstate::kBadData, "the JSON is malformed: {}", cause);
@@ -48,22 +48,6 @@ void Check(simdjson::error_code code) {
     ThrowFault(code);
 }
 
-// `token` lies in the padded buffer.
-Kind CheckNumber(std::string_view token) {
-  const auto digits = [](const char* start) {
-    const char* end = SkipDigits(start);
-    if (end == start) ThrowMalformed("a value is missing or misspelt");
-    return end;
-  };
-  const char* next = token.data() + (token[0] == '-' ? 1 : 0);
-  next = *next == '0' ? next + 1 : digits(next);
-  if (next == token.end()) return Kind::kInteger;
-  if (*next == '.') next = digits(next + 1);
-  if (*next == 'e' || *next == 'E') next = digits(next + (next[1] == '+' || next[1] == '-' ? 2 : 1));
-  if (next != token.end()) ThrowMalformed("a number is misspelt");
-  return Kind::kFraction;
-}
-
 }  // namespace
 
 // On-Demand does not check what it skips, and misreads some numbers. So every value is visited, and scalars are
@@ -72,7 +56,8 @@ class JsonDocument::Parser {
  public:
   explicit Parser(size_t capacity)
       : capacity_(capacity),
-        buffer_(std::make_unique_for_overwrite<char[]>(capacity + simdjson::SIMDJSON_PADDING)),
+        buffer_(std::make_unique_for_overwrite<char[]>(capacity + kPaddingBytes)),
+        scratch_(std::make_unique_for_overwrite<char[]>(capacity + kPaddingBytes)),
         nodes_max_(std::min(capacity + 1, kRecordValuesMax)),
         nodes_(std::make_unique_for_overwrite<JsonNode[]>(nodes_max_)) {
     Check(parser_.allocate(capacity));
@@ -80,17 +65,22 @@ class JsonDocument::Parser {
 
   size_t capacity() const { return capacity_; }
   std::string_view text() const { return {buffer_.get(), end_}; }
+  char* scratch() const { return scratch_.get(); }
 
-  const JsonNode& Parse(bool add_brace, std::string_view text) {
+  void Load(bool add_brace, std::string_view text) {
     buffer_[0] = '{';
     char* end = std::copy(text.begin(), text.end(), buffer_.get() + (add_brace ? 1 : 0));
-    std::fill_n(end, simdjson::SIMDJSON_PADDING, '\0');
+    std::fill_n(end, kPaddingBytes, '\0');
     end_ = end;
+  }
+
+  const JsonNode& Parse() {
     FindEscape(buffer_.get());
     next_node_ = nodes_.get();
+    closed_ = next_node_ + nodes_max_;
 
     ondemand::document document;
-    Check(parser_.iterate(buffer_.get(), this->text().size(), capacity_ + simdjson::SIMDJSON_PADDING).get(document));
+    Check(parser_.iterate(buffer_.get(), text().size(), capacity_ + kPaddingBytes).get(document));
     ondemand::object object;
     Check(document.get_object().get(object));
     JsonNode& root = AddNode({});
@@ -106,18 +96,18 @@ class JsonDocument::Parser {
   }
 
   JsonNode& AddNode(std::string_view name) {
-    if (next_node_ == nodes_.get() + nodes_max_) [[unlikely]]
+    if (next_node_ == closed_) [[unlikely]]
       Throw(sqlstate::kLimitExceeded, "the JSON has more than the limit of {} values", kRecordValuesMax);
-    next_node_->name_ = name.data();
-    next_node_->name_size_ = static_cast<uint32_t>(name.size());
+    *next_node_ = JsonNode::Null().Named(name);
     return *next_node_++;
   }
 
-  static void Fill(JsonNode& node, Kind kind, std::string_view text, ptrdiff_t descendants = 0) {
-    node.text_ = text.data();
-    node.text_size_ = static_cast<uint32_t>(text.size());
-    node.descendants_ = static_cast<uint32_t>(descendants);
-    node.kind_ = kind;
+  // Moves the children, which lie just after `node`, to their place.
+  std::span<const JsonNode> Close(JsonNode& node) {
+    JsonNode* const end = closed_;
+    closed_ = std::move_backward(&node + 1, next_node_, closed_);
+    next_node_ = &node + 1;
+    return {closed_, end};
   }
 
   void ReadObject(ondemand::object object, JsonNode& node, int depth) {
@@ -134,7 +124,7 @@ class JsonDocument::Parser {
       }
       ReadValue(field.value(), token, AddNode(name), depth);
     }
-    Fill(node, Kind::kObject, "{", next_node_ - &node - 1);
+    node = JsonNode::Object(Close(node)).Named(node.name());
   }
 
   void ReadArray(ondemand::array array, JsonNode& node, int depth) {
@@ -143,7 +133,7 @@ class JsonDocument::Parser {
       ondemand::value& value = element.value_unsafe();
       ReadValue(value, value.raw_json_token(), AddNode({}), depth);
     }
-    Fill(node, Kind::kArray, "[", next_node_ - &node - 1);
+    node = JsonNode::Array(Close(node)).Named(node.name());
   }
 
   // `token` runs up to the next one, and is empty at the end of the text.
@@ -160,14 +150,8 @@ class JsonDocument::Parser {
       } else {
         Check(value.get_raw_json_string().error());  // A string that is merely skipped may be taken for a name.
       }
-      Fill(node, Kind::kString, text);
-    } else if (first <= '9') {
-      Fill(node, CheckNumber(token), token);
-    } else if (token == "null") {
-      Fill(node, Kind::kNull, token);
-    } else if (token == "true" || token == "false") {
-      Fill(node, Kind::kBool, token);
-    } else {
+      node.Refill(Kind::kString, text);
+    } else if (JsonScanner::ScanUnquoted(token.data(), node) != token.end()) {
       ThrowMalformed("a value is missing or misspelt");
     }
   }
@@ -190,11 +174,13 @@ class JsonDocument::Parser {
   ondemand::parser parser_;
   size_t capacity_;
   std::unique_ptr<char[]> buffer_;  // The text with the padding that simdjson reads into.
+  std::unique_ptr<char[]> scratch_;
   const char* end_ = nullptr;
   const char* next_escape_ = nullptr;  // Strings before it are used where they lie.
   size_t nodes_max_;
   std::unique_ptr<JsonNode[]> nodes_;  // Room for the worst case. Pages that are not touched cost nothing.
-  JsonNode* next_node_ = nullptr;
+  JsonNode* next_node_ = nullptr;      // Below it lie the open containers, each followed by its children so far.
+  JsonNode* closed_ = nullptr;         // From it on lie the children of closed ones.
 };
 
 JsonDocument::JsonDocument() = default;
@@ -209,49 +195,19 @@ const JsonNode& JsonDocument::Parse(bool add_brace, std::string_view text) {
     parser_.reset();
     parser_ = std::make_unique<Parser>(capacity);
   }
-  return parser_->Parse(add_brace, text);
+  parser_->Load(add_brace, text);
+  unlearnt_ = nullptr;
+  if (const JsonNode* root = shapes_.Match(parser_->text(), parser_->scratch())) return *root;
+  return *(unlearnt_ = &parser_->Parse());
 }
+
+void JsonDocument::Learn() { shapes_.Learn(parser_->text(), parser_->scratch(), *std::exchange(unlearnt_, nullptr)); }
 
 std::optional<size_t> JsonDocument::OffsetOf(const JsonNode& member) const {
   const std::string_view text = parser_->text();
-  if (std::less()(member.name_, text.begin()) || !std::less()(member.name_, text.end())) return std::nullopt;
-  return member.name_ - 1 - text.data();
-}
-
-std::optional<int64_t> JsonNode::integer() const {
-  if (kind_ != Kind::kInteger) return std::nullopt;
-  const bool negative = text_[0] == '-';
-  const std::optional<uint64_t> magnitude = ParseDigits(text().substr(negative ? 1 : 0));
-  if (!magnitude || *magnitude > uint64_t{INT64_MAX} + (negative ? 1 : 0)) return std::nullopt;
-  return static_cast<int64_t>(negative ? 0 - *magnitude : *magnitude);
-}
-
-size_t JsonNode::size() const {
-  size_t count = 0;
-  for (Iterator child = begin(); child != end(); ++child) ++count;
-  return count;
-}
-
-const JsonNode* JsonNode::Find(std::string_view name) const {
-  if (!is_object()) return nullptr;
-  for (const JsonNode& member : *this) {
-    if (member.name() == name) return &member;
-  }
-  return nullptr;
-}
-
-std::string_view JsonNode::TextOf(std::string_view name) const {
-  const JsonNode* member = Find(name);
-  return member != nullptr ? member->text() : "";
-}
-
-std::string JsonNode::Excerpt() const {
-  if (is_object()) return "an object";
-  if (is_array()) return "an array";
-  const std::string_view start = FirstCharacters(text(), kExcerptCharacters);
-  std::string excerpt;
-  is_string() ? AppendJsonString(start, excerpt) : void(excerpt = start);
-  return start.size() < text().size() ? excerpt + "..." : excerpt;
+  const char* name = member.name().data();
+  if (std::less()(name, text.begin()) || !std::less()(name, text.end())) return std::nullopt;
+  return name - 1 - text.data();
 }
 
 }  // namespace viewkeeper

@@ -1,53 +1,35 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <optional>
-#include <string>
 #include <vector>
 
-#include "service/cdc/json_document.h"
+#include "service/cdc/json_node.h"
 #include "service/cdc/row_reader.h"
 
 namespace viewkeeper {
 
-// What the `schema` of a record says about the columns of its rows.
+// What a record's schema says about the columns of its rows. A default one says nothing.
 class SchemaBlock {
  public:
-  explicit SchemaBlock(const JsonNode& schema);
+  SchemaBlock() = default;
+  explicit SchemaBlock(std::vector<SentColumn> columns) : columns_(std::move(columns)), must_describe_row_(true) {}
+  // From the `schema` that Kafka Connect's JSON converter writes for an event, a flattened row or a key.
+  static SchemaBlock FromJson(const JsonNode& schema);
 
-  // Throws a Failure if the block describes no row, or a stored column in a form that is not read.
-  const RowReader& ReaderFor(const TableLayout& layout);
+  // The reader is valid until the next call. Throws a Failure if the block describes no row, or a stored column in a
+  // form that is not read.
+  RowReader& ReaderFor(const TableLayout& layout, Dialect dialect) {
+    for (RowReader& reader : readers_) {
+      if (reader.IsFor(layout, dialect)) return reader;
+    }
+    return AddReader(layout, dialect);
+  }
 
  private:
+  RowReader& AddReader(const TableLayout& layout, Dialect dialect);
+
   std::vector<SentColumn> columns_;
-  std::map<const TableLayout*, RowReader> readers_;
-};
-
-// Parses records and takes off their {"schema": ..., "payload": ...} wrapper, if any. A block is several times the size
-// of its event and seldom changes, so one that has been seen is recognised by its bytes and not parsed again.
-class Unwrapper {
- public:
-  struct Contents {
-    const JsonNode& payload;
-    SchemaBlock* block = nullptr;
-  };
-
-  // The result is valid until the next call. Throws a Failure.
-  Contents Unwrap(std::string_view record);
-
- private:
-  struct Known {
-    std::string prefix;  // The record up to its "payload" member.
-    SchemaBlock block;
-  };
-
-  SchemaBlock& Remember(std::string_view prefix, const JsonNode& schema);
-
-  JsonDocument document_;
-  std::vector<std::unique_ptr<Known>> known_;  // The latest used first.
-  size_t known_bytes_ = 0;
-  std::optional<SchemaBlock> unrecognisable_;  // One that does not come before its payload.
+  bool must_describe_row_ = false;
+  std::vector<RowReader> readers_;
 };
 
 }  // namespace viewkeeper

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "service/source/connector_settings.h"
+#include "service/cdc/connector_settings.h"
 #include "service/source/postgres.h"
 #include "service/source/root_tree.h"
 

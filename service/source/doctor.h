@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "service/kafka/kafka_options.h"
-#include "service/source/connector_settings.h"
+#include "service/cdc/connector_settings.h"
 #include "service/source/finding.h"
 #include "service/source/source_tables.h"
 #include "views/engine/schema.h"

@@ -102,6 +102,7 @@ TEST_F(DecoderTest, OnlyCountsTombstonesAndControlRecords) {
       {R"({"id":"x","type":"STARTED","aggregate_type":"Initial Snapshot","additional_data":{}})", Kind::kControl},
       {R"({"type":"execute-snapshot","data":{}})", Kind::kControl},
       {Event("m", "null", "null"), Kind::kControl},
+      {R"({"source":{"connector":"mysql","table":null},"databaseName":"","ddl":"DROP TABLE items"})", Kind::kControl},
   };
   for (const auto& [payload, kind] : cases) {
     EXPECT_EQ(Run(payload), "") << payload;
@@ -120,7 +121,9 @@ TEST_F(DecoderTest, RefusesWithThePlaceAndTheCause) {
       {"\0\0\0\0\x02"s, "looks like Avro"},
       {R"({"id":1,"type":"a","aggregate_type":"b","status":"END","ts_ms":1})", "looks like a flattened row"},
       {R"({"specversion":"1.0","source":"/debezium"})", "looks like a CloudEvent"},
-      {Replaced(kInsert, "postgresql", "mysql"), "MySQL binlog position"},
+      {Replaced(kInsert, "postgresql", "oracle"), R"(from the connector "oracle")"},
+      {Replaced(AsMysql(kInsert), ".000002", ""), "not a name that ends in a number"},
+      {Replaced(AsMysql(kInsert), R"("pos":4)", R"("pos":null)"), "the event has no source.pos"},
       {Replaced(kInsert, "source", "origin"), "the event has no source"},
       {Replaced(kInsert, R"("lsn":120)", R"("lsn":null)"), "the event has no source.lsn"},
       {Replaced(kInsert, R"("txId":7)", R"("txId":-7)"), "source.txId is -7"},
@@ -170,6 +173,44 @@ TEST_F(DecoderTest, NoticesEveryDamageThatLeavesNoJson) {
     const std::string outcome = Run(damaged);
     const bool refused = Holds(outcome, "malformed") || Holds(outcome, "expected a JSON object");
     ASSERT_EQ(refused, !Catch([&] { CheckJson(damaged); }).ok()) << damaged << "\n" << outcome;
+  }
+}
+
+// Its twin reads each record first of all, and so with the parser alone.
+TEST(JsonShapes, GiveWhatTheParserGives) {
+  const std::string whole = R"({"a":null,"a long name, of over sixteen bytes":{"b":[-0.5e+3,10,{}],"c":"é\"\u00e9\n"},)"
+                            R"( "d" : "a plain and long text" ,"e\t":true})";
+  const std::vector<std::string> pieces = {
+      "{", "}", "[", "]",    "\"",    ":",   ",",    "\\",   " ", "0",       "7",
+      "-", ".", "e", "null", "false", "\0"s, "\x1f", "\xc3", "é", "\\ud83d", "\\ud83d\\udce6"};
+  const auto read = [](JsonDocument& document, const std::string& text) {
+    std::string json;
+    const Status status = Catch([&] { document.Parse(text).AppendJson(json); });
+    return status.ok() ? json : status.error().message;
+  };
+  JsonDocument learning;
+  JsonDocument twin;
+  std::mt19937 random(1);
+  int matches = 0;
+  for (int i = 0; i < 30'000; ++i) {
+    std::string text = whole;
+    for (size_t edits = random() % 3; edits > 0; --edits) {
+      text.replace(random() % text.size(), random() % 5, pieces[random() % pieces.size()]);
+    }
+    const std::string outcome = read(learning, text);
+    ASSERT_EQ(outcome, read(twin, text)) << text;
+    if (!outcome.starts_with('{')) continue;
+    learning.ExpectMoreLikeIt();
+    matches += learning.Parse(text).layout() != 0 ? 1 : 0;
+  }
+  EXPECT_GT(matches, 10'000);
+}
+
+TEST_F(DecoderTest, NamesTheTableOfARefusedRecord) {
+  const std::string bad = Event("c", "null", R"({"id":"x"})");
+  for (const std::string& payload : {bad, AsMysql(bad), "{"s}) {
+    Run(payload);
+    EXPECT_EQ(decoder.table_of_failure(), payload.size() > 1 ? "public.items" : "");
   }
 }
 

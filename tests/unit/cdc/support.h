@@ -37,6 +37,17 @@ inline std::string Wrapped(const std::string& block, const std::string& payload)
   return R"({"schema":)" + block + R"(,"payload":)" + payload + "}";
 }
 
+// A change of shop.items, which stands for public.items.
+inline std::string AsMysql(const std::string& event) {
+  return Replaced(Replaced(event, "postgresql", "mysql"), R"("schema":"public")",
+                  R"("db":"shop","server_id":1,"file":"binlog.000002","pos":4)");
+}
+
+// For the connector "shop".
+inline DecodeOptions WithConnector(const std::string& settings) {
+  return {.connectors = {ConnectorProfile::Of(ConnectorSettings::Parse("topic.prefix=shop\n" + settings))}};
+}
+
 inline testing::AssertionResult Holds(const std::string& text, std::string_view part) {
   if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "\"" << part << "\" is not in: " << text;
@@ -52,7 +63,8 @@ inline TableLayout Items(const Type& type) {
 
 class Decoding {
  public:
-  explicit Decoding(std::vector<TableLayout> tables) : tables_(std::move(tables)) {}
+  explicit Decoding(std::vector<TableLayout> tables, DecodeOptions options = {})
+      : tables_(std::move(tables)), options_(std::move(options)) {}
 
   // The changes, as "insert 1|text", or the error.
   std::string Run(std::string_view payload) {
@@ -95,10 +107,11 @@ class Decoding {
   }
 
   std::vector<TableLayout> tables_;
+  DecodeOptions options_;
 
  public:
   Record record{.topic = "shop.items", .partition = 2, .offset = 9, .has_headers = true, .run_id = "run"};
-  Decoder decoder{tables_};
+  Decoder decoder{tables_, options_};
   ChangeBatch batch{tables_};
   Decoded decoded;
 };

@@ -29,14 +29,15 @@ struct Case {
   std::string wire;
   std::string expected;  // As PostgreSQL prints it, or one of the two errors.
   std::string schema;
+  std::string connector;  // Its settings, if it is to be named.
 };
 
-void Expect(const std::vector<Case>& cases) {
+void Expect(const std::vector<Case>& cases, bool from_mysql = false) {
   for (const Case& one : cases) {
     SCOPED_TRACE(one.type.Name() + " " + one.wire);
-    Decoding decoding({Items(one.type)});
-    const std::string outcome =
-        decoding.Run(one.schema.empty() ? Update(one.wire) : Wrapped(Block(one.schema), Update(one.wire)));
+    Decoding decoding({Items(one.type)}, one.connector.empty() ? DecodeOptions() : WithConnector(one.connector));
+    const std::string event = from_mysql ? AsMysql(Update(one.wire)) : Update(one.wire);
+    const std::string outcome = decoding.Run(one.schema.empty() ? event : Wrapped(Block(one.schema), event));
     if (one.expected == kMisfit || one.expected == kUnreadMode) {
       EXPECT_TRUE(Holds(outcome, "table public.items, column c: "));
       EXPECT_TRUE(Holds(outcome, one.expected));
@@ -159,12 +160,95 @@ TEST(WireForms, ASchemaBlockDecidesScaleAndUnit) {
       {Of(kTimestamp), "2000", "1970-01-01 00:00:00.000002", Named("int64", "time.NanoTimestamp")},
       {Of(kTimestamp), "1", "1970-01-02 00:00:00", Named("int32", "time.Date")},
       {Of(kTime, 3), "1000", "00:00:00.001", Named("int64", "time.MicroTime")},
-      {Of(kNumeric, 10, 0), R"("1234")", kUnreadMode, R"("type":"string")"},
-      {Of(kNumeric, 10, 2), "1.5", kUnreadMode, R"("type":"double")"},
-      {Of(kBytea), R"("00ff")", kUnreadMode, R"("type":"string")"},
-      {Of(kDate), R"("2027-01-02Z")", kUnreadMode, Named("string", "time.IsoDate")},
       {Of(kText), R"("AJY=")", kUnreadMode, Decimal("2")},
   });
+}
+
+TEST(WireForms, DecimalAndBinaryModes) {
+  const std::string text = R"("type":"string")";
+  const std::string as_string = "decimal.handling.mode=String";
+  Expect({
+      {Of(kNumeric, 10, 0), R"("1234")", kMisfit},
+      {Of(kNumeric, 10, 0), R"("1234")", "1234", text},
+      {Of(kNumeric, 10, 0), R"("1234")", "1234", "", as_string},
+      {Of(kNumeric, 10, 0), R"("1234")", "-2658824", "", "decimal.handling.mode=precise"},
+      {Of(kNumeric, 10, 0), R"("1234")", "-2658824", Decimal("0"), as_string},
+      {Of(kNumeric, 10, 2), R"("1.5")", "1.50", text},
+      {Of(kNumeric, 10, 2), R"("1.555")", kMisfit, text},
+      {Of(kNumeric, 10, 2), R"("NAN")", "NaN", text},
+      {Of(kNumeric), R"("NEGATIVE_INFINITY")", "-Infinity", "", as_string},
+      {Of(kNumeric, 10, 2), "19.9", "19.90", R"("type":"double")"},
+      {Of(kNumeric), "1.0E10", "10000000000", "", "decimal.handling.mode=double"},
+      {Of(kNumeric, 30, 2), "12345678901234567890.12", "12345678901234567890.12", Decimal("2")},
+      {Of(kNumeric, 10, 2), "3", "3.00", "", "value.converter.decimal.format=NUMERIC"},
+      {Of(kBytea), R"("00ff")", kMisfit, text},
+      {Of(kBytea), R"("00ff10")", "\\x00ff10", text},
+      {Of(kBytea), R"("AP8=")", "\\x00ff", text},
+      {Of(kBytea), R"("00ff")", "\\x00ff", text, "binary.handling.mode=hex"},
+      {Of(kBytea), R"("00ff")", "\\xd347df", "", "binary.handling.mode=base64"},
+      {Of(kBytea), R"("AP8=")", kMisfit, "", "binary.handling.mode=hex"},
+      {Of(kBytea), R"("-_8=")", "\\xfbff", "", "binary.handling.mode=base64-url-safe"},
+      {Of(kText), R"("?")", "UNCHANGED", "", "unavailable.value.placeholder=?"},
+      {Of(kBytea), R"("Pz8=")", "UNCHANGED", "", "unavailable.value.placeholder=hex:3f3f"},
+  });
+  EXPECT_TRUE(Holds(Decoding({Items(Of(kNumeric, 9, 0))}).Run(Update(R"("1234")")), "decimal.handling.mode"));
+  EXPECT_TRUE(Holds(Catch([] { WithConnector("time.precision.mode=other"); }).error().message, "time.precision.mode"));
+}
+
+TEST(WireForms, TimeModes) {
+  const std::string mode = "time.precision.mode=";
+  const std::string day = R"("year":2027,"month":1,"day":2)";
+  const std::string clock = R"("hour":3,"minute":4,"second":5,"nanos":6000)";
+  Expect({
+      {Of(kTime, 3), "1000", "00:00:00.001", "", mode + "adaptive_time_microseconds"},
+      {Of(kTimestamp, 3), "1000", "1970-01-01 00:00:01", "", mode + "adaptive_time_microseconds"},
+      {Of(kTimestamp), "1000", "1970-01-01 00:00:01", "", mode + "connect"},
+      {Of(kTimestamp), "1000", "1970-01-01 00:00:01",
+       R"("type":"int64","name":"org.apache.kafka.connect.data.Timestamp")"},
+      {Of(kTimestamp, 3), "1000", "1970-01-01 00:00:00.001", "", mode + "microseconds"},
+      {Of(kTime), "1000", "00:00:00.000001", "", mode + "nanoseconds"},
+      {Of(kDate), R"("2027-01-02Z")", "2027-01-02", Named("string", "time.IsoDate")},
+      {Of(kDate), R"("-5877611-06-21Z")", "infinity", "", mode + "isostring"},
+      {Of(kTime), R"("24:00:00Z")", "24:00:00", "", mode + "isostring"},
+      {Of(kTime), R"("24:00:01Z")", kMisfit, "", mode + "isostring"},
+      {Of(kTimestamp), R"("+292278994-08-16T23:00:00Z")", "infinity", "", mode + "isostring"},
+      {Of(kTimestamp), R"("2027-01-02T03:04:05.000000001Z")", kMisfit, "", mode + "isostring"},
+      {Of(kTimestampTz), R"("2027-01-02T03:04:05-03:30")", "2027-01-02 06:34:05+00"},
+      {Of(kInterval), R"("P1Y2M-3DT-4H-5M-6.78S")", "1 year 2 mons -3 days -04:05:06.78", "",
+       "interval.handling.mode=string"},
+      {Of(kDate), "{" + day + "}", "2027-01-02", Named("struct", "time.StructuredDate")},
+      {Of(kDate), R"({"year":null,"specialValue":"NEGATIVE_INFINITY"})", "-infinity", "", mode + "structured"},
+      {Of(kTime), "{" + clock + "}", "03:04:05.000006", "", mode + "structured"},
+      {Of(kTimestamp), "{" + day + "}", kMisfit, "", mode + "structured"},
+      {Of(kTimestampTz), "{" + day + "," + clock + R"(,"offsetSeconds":3600})", "2027-01-02 02:04:05.000006+00", "",
+       mode + "structured"},
+      {Of(kInterval), R"({"years":1,"months":2,"days":3,"hours":25,"minutes":0,"seconds":1,"nanos":0})",
+       "1 year 2 mons 3 days 25:00:01", "", mode + "structured"},
+  });
+}
+
+TEST(WireForms, Mysql) {
+  Expect(
+      {
+          {Of(kBool), "1", "t"},
+          {Of(kBool), "false", "f"},
+          {Of(kBool), "0", "f", R"("type":"int16")"},
+          {Of(kBool), "2", kMisfit},
+          {Of(kNumeric, 20, 0), "-1", "18446744073709551615"},
+          {Of(kNumeric, 20, 0), "-1", "18446744073709551615", R"("type":"int64")"},
+          {Of(kNumeric, 20, 0), R"("/w==")", "-1"},
+          {Of(kFloat4), "1.100000023841858", "1.1", R"("type":"double")"},
+          {Of(kTimestamp, 0), "1800000000000", "2027-01-15 08:00:00"},
+          {Of(kTimestamp), "1800000000000", kMisfit},
+          {Of(kTimestamp), "1800000000000000", "2027-01-15 08:00:00"},
+          {Of(kTimestamp, 6), "1800000000000", "1970-01-21 20:00:00"},
+          {Of(kTime, 0), "1000000", "00:00:01"},
+          {Of(kInterval), "-90000000000", "-25:00:00"},
+          {Of(kInt4), "2027", "2027", Named("int32", "time.Year")},
+          {Of(kText), R"("a,b")", "a,b", Named("string", "data.EnumSet")},
+          {Of(kInt8), R"("AQI=")", "513", Named("bytes", "data.Bits")},
+      },
+      true);
 }
 
 TEST(WireForms, BlocksMayAlternate) {

@@ -1,4 +1,4 @@
-#include "service/source/connector_settings.h"
+#include "service/cdc/connector_settings.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>

@@ -1,0 +1,1 @@
+viewkeeper_test(formats DEPS harness)
