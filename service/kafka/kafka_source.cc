@@ -15,9 +15,13 @@
 namespace viewkeeper {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr size_t kPollRecordsMax = 512;
 constexpr int kWaitMs = 100;
 constexpr std::chrono::milliseconds kDescribeTimeout{2000};
+// A topic that is made anew is noticed while it is shorter than it was. After so long without looking, it may not be.
+constexpr std::chrono::seconds kOutOfTouchTime{5};
 
 // librdkafka retries after a broker's error, but may pass over records that it could not read itself.
 bool IsRetried(rd_kafka_resp_err_t code) {
@@ -73,9 +77,12 @@ class KafkaSource : public RecordSource {
 
  private:
   struct Partition {
-    // Reading resumes one record early, to see that this is still the topic that was applied. -1 once that is done.
-    int64_t check_offset = -1;
-    uint64_t check_hash = 0;
+    int64_t next_offset = 0;
+    int64_t last_offset = -1;  // Of the last record. Transactions' markers may follow it.
+    uint64_t last_hash = 0;    // 0 if unknown.
+    // Reading resumes at the last record, to see that this is still the topic that was applied.
+    bool is_checking = false;
+    std::optional<Clock::time_point> away_since;  // Set when touch was lost, until the partition answers.
     rd_kafka_resp_err_t last_error = RD_KAFKA_RESP_ERR_NO_ERROR;
   };
 
@@ -143,9 +150,13 @@ class KafkaSource : public RecordSource {
   Status CheckCompaction(const PartitionProgress& stored, const Sequencer& sequencer) {
     const std::chrono::microseconds applied_to(std::max(sequencer.frontier_us(), stored.source_time_us));
     if (applied_to.count() == 0) return {};
-    auto [entry, is_new] = delete_retentions_.try_emplace(stored.topic);
+    return CheckCompaction(stored, std::chrono::system_clock::now().time_since_epoch() - applied_to);
+  }
+
+  Status CheckCompaction(const PartitionProgress& place, std::chrono::nanoseconds away) {
+    auto [entry, is_new] = delete_retentions_.try_emplace(place.topic);
     if (is_new) {
-      const auto retention = client_->DeleteRetention(stored.topic, kDescribeTimeout);
+      const auto retention = client_->DeleteRetention(place.topic, kDescribeTimeout);
       if (retention.ok()) {
         entry->second = *retention;
       } else {
@@ -153,8 +164,7 @@ class KafkaSource : public RecordSource {
       }
     }
     if (!entry->second) return {};
-    const auto away = std::chrono::system_clock::now().time_since_epoch() - applied_to;
-    return CheckDeletesKept(stored, std::chrono::duration_cast<std::chrono::milliseconds>(away), *entry->second);
+    return CheckDeletesKept(place, std::chrono::duration_cast<std::chrono::milliseconds>(away), *entry->second);
   }
 
   Status StartReading(Topic& topic, const PartitionRange& range, const PartitionProgress* stored, Delivery& delivery) {
@@ -162,19 +172,47 @@ class KafkaSource : public RecordSource {
       topic.name = range.topic;
       topic.handle.reset(rd_kafka_topic_new(client_->handle(), range.topic.c_str(), nullptr));
     }
-    int64_t offset = stored == nullptr ? range.start : stored->next_offset;
-    Partition partition;
-    if (stored != nullptr && stored->last_record_hash != 0 && offset > range.start) {
-      partition = {.check_offset = --offset, .check_hash = stored->last_record_hash};
-    } else {
-      delivery.reached.push_back({range.topic, range.partition, offset});
+    Partition partition{.next_offset = stored == nullptr ? range.start : stored->next_offset};
+    if (stored != nullptr) {
+      partition.last_offset = stored->next_offset - 1;
+      if (partition.last_offset >= range.start) partition.last_hash = stored->last_record_hash;
     }
-    if (!topic.handle || rd_kafka_consume_start_queue(topic.handle.get(), range.partition, offset, queue_.get()) != 0) {
-      return MakeError(sqlstate::kIo, "cannot start reading: {}", rd_kafka_err2str(rd_kafka_last_error()))
-          .At(PlaceInKafka(range.topic, range.partition, offset));
-    }
+    if (partition.last_hash == 0) delivery.reached.push_back({range.topic, range.partition, partition.next_offset});
+    RETURN_IF_ERROR(Fetch(topic, range.partition, partition));
     topic.partitions.push_back(partition);
-    Log(LogLevel::kDebug, "reading from {}", PlaceInKafka(range.topic, range.partition, offset));
+    return {};
+  }
+
+  Status Fetch(const Topic& topic, int32_t number, Partition& partition) {
+    partition.is_checking = partition.last_hash != 0;
+    const int64_t offset = partition.is_checking ? partition.last_offset : partition.next_offset;
+    if (!topic.handle || rd_kafka_consume_start_queue(topic.handle.get(), number, offset, queue_.get()) != 0) {
+      return MakeError(sqlstate::kIo, "cannot start reading: {}", rd_kafka_err2str(rd_kafka_last_error()))
+          .At(PlaceInKafka(topic.name, number, offset));
+    }
+    Log(LogLevel::kDebug, "reading from {}", PlaceInKafka(topic.name, number, offset));
+    return {};
+  }
+
+  Status FetchAgain(Topic& topic, int32_t number) {
+    rd_kafka_consume_stop(topic.handle.get(), number);
+    return Fetch(topic, number, topic.partitions[static_cast<size_t>(number)]);
+  }
+
+  // After an outage, a frozen process or a long wait for the writer, drops what was fetched and checks every place.
+  Status KeepInTouch() {
+    const Clock::time_point now = Clock::now();
+    const bool is_in_touch = now - last_touch_ < kOutOfTouchTime;
+    if (is_in_touch && surveyor_.outage()) return {};
+    const Clock::time_point since = std::exchange(last_touch_, now);
+    if (is_in_touch) return {};
+    ReleaseMessages();
+    for (auto& [name, topic] : topics_) {
+      for (size_t i = 0; i < topic.partitions.size(); ++i) {
+        if (!topic.partitions[i].away_since) topic.partitions[i].away_since = since;
+        RETURN_IF_ERROR(FetchAgain(topic, static_cast<int32_t>(i)));
+      }
+    }
     return {};
   }
 
@@ -191,6 +229,7 @@ class KafkaSource : public RecordSource {
       TakeMessages(kWaitMs, 1);
       TakeMessages(0, kPollRecordsMax - message_count_);
     }
+    RETURN_IF_ERROR(KeepInTouch());
     delivery.has_more = message_count_ == kPollRecordsMax;
     Topic* topic = nullptr;
     for (const rd_kafka_message_t* message : std::span(messages_).first(message_count_)) {
@@ -200,6 +239,7 @@ class KafkaSource : public RecordSource {
       RETURN_IF_ERROR(Receive(*message, *topic, delivery));
       bytes_since_wake_ += message->len;
     }
+    NoteLastRecords();
     records_since_wake_ += message_count_;
     // Often enough that a queue which was full is topped up before it is empty.
     const MemoryBudget& budget = options_.kafka.budget;
@@ -210,25 +250,56 @@ class KafkaSource : public RecordSource {
     return {};
   }
 
+  // Only the last of a stretch from one partition needs a hash.
+  void NoteLastRecords() {
+    for (size_t i = 0; i < records_.size(); ++i) {
+      const Record& record = records_[i];
+      const Record* next = i + 1 < records_.size() ? &records_[i + 1] : nullptr;
+      if (next != nullptr && next->partition == record.partition && next->topic.data() == record.topic.data()) continue;
+      Partition& partition = topics_.find(record.topic)->second.partitions[static_cast<size_t>(record.partition)];
+      partition.last_offset = record.offset;
+      partition.last_hash = HashRecord(record);
+    }
+  }
+
   Status Receive(const rd_kafka_message_t& message, Topic& topic, Delivery& delivery) {
     Partition& partition = topic.partitions[static_cast<size_t>(message.partition)];
     const bool is_repeated_error = std::exchange(partition.last_error, message.err) == message.err;
-    if (message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-      delivery.reached.push_back({topic.name, message.partition, message.offset});
-      return {};
+    const bool is_end = message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
+    if (message.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET && partition.is_checking) {
+      // The record to check may have expired, which loses nothing.
+      partition.last_hash = 0;
+      partition.last_error = RD_KAFKA_RESP_ERR_NO_ERROR;
+      delivery.reached.push_back({topic.name, message.partition, partition.next_offset});
+      return FetchAgain(topic, message.partition);
     }
-    if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR) return is_repeated_error ? Status() : FetchFailed(message, topic);
-    const Record record = ToRecord(topic.name, message);
+    if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR && !is_end)
+      return is_repeated_error ? Status() : FetchFailed(message, topic);
     // If compaction has removed the record to check, a later one comes first, and nothing can be told.
-    if (std::exchange(partition.check_offset, -1) != message.offset) {
-      records_.push_back(record);
-      return {};
+    if (message.offset < partition.next_offset) return is_end ? Status() : CheckPlace(message, topic, delivery);
+    partition.is_checking = false;
+    if (partition.away_since) [[unlikely]] {
+      const Clock::duration away = Clock::now() - *std::exchange(partition.away_since, std::nullopt);
+      if (!options_.assume_complete && (!is_end || message.offset > partition.next_offset))
+        RETURN_IF_ERROR(CheckCompaction({topic.name, message.partition, partition.next_offset}, away));
     }
-    if (HashRecord(record) != partition.check_hash) {
+    partition.next_offset = is_end ? message.offset : message.offset + 1;
+    if (is_end) {
+      delivery.reached.push_back({topic.name, message.partition, message.offset});
+    } else {
+      records_.push_back(ToRecord(topic.name, message));
+    }
+    return {};
+  }
+
+  // Of what has been read already, only the last record may come again.
+  static Status CheckPlace(const rd_kafka_message_t& message, const Topic& topic, Delivery& delivery) {
+    const Partition& partition = topic.partitions[static_cast<size_t>(message.partition)];
+    if (message.offset != partition.last_offset || HashRecord(ToRecord(topic.name, message)) != partition.last_hash) {
       return LostRecords(topic.name, message.partition, message.offset,
                          "this is not the record that was applied at this offset, so the topic was re-created");
     }
-    delivery.reached.push_back({topic.name, message.partition, message.offset + 1});
+    delivery.reached.push_back({topic.name, message.partition, partition.next_offset});
     return {};
   }
 
@@ -260,9 +331,10 @@ class KafkaSource : public RecordSource {
   const KafkaSourceOptions options_;
   const std::unique_ptr<KafkaClient> client_;
   const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue_;
-  std::map<std::string, Topic> topics_;
+  std::map<std::string, Topic, std::less<>> topics_;
   std::map<std::string, std::optional<std::chrono::milliseconds>> delete_retentions_;
   std::string absence_;
+  Clock::time_point last_touch_ = Clock::now();
   std::array<rd_kafka_message_t*, kPollRecordsMax> messages_{};
   size_t message_count_ = 0;
   std::vector<Record> records_;
