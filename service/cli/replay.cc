@@ -3,6 +3,7 @@
 #include "service/cli/feed_settings.h"
 #include "service/cli/report.h"
 #include "service/cli/schema_keeper.h"
+#include "service/cli/skip_settings.h"
 #include "service/cli/stop_signal.h"
 #include "service/ingest/capture_source.h"
 #include "service/ingest/pipeline.h"
@@ -16,6 +17,7 @@ constexpr std::string_view kStopped = "stopped by a signal; the same command goe
 void Replay(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   const Schema schema = CompileSchema(settings);
+  const SkipOptions skip = SkipOptionsOf(settings);
   CaptureSource::CheckReadable(invocation.arguments).OrThrow();
   const std::atomic<bool>& stop = CatchStopSignals();
   const std::unique_ptr<Engine> engine = OpenEngine(settings, schema);
@@ -25,7 +27,8 @@ void Replay(const Invocation& invocation) {
   Monitor monitor;
   const IngestOptions options{.budget = BudgetOf(settings),
                               .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions),
-                              .merge = MergeOptionsOf(settings)};
+                              .merge = MergeOptionsOf(settings),
+                              .skip = skip};
   const RecordCounts counts = Ingest(source, *engine, monitor, options, stop).OrThrow();
   if (stop) LogText(LogLevel::kWarning, kStopped);
   ReportApplied(counts, *engine->status());
@@ -39,7 +42,7 @@ Command ReplayCommand() {
           .examples =
               "  viewkeeper replay --schema schemas/logistics --data data capture.jsonl\n"
               "  kcat -C -b localhost:9092 -t shop.orders -J -e | viewkeeper replay --schema schema.sql --data data -",
-          .settings = EngineSettings(),
+          .settings = Join({EngineSettings(), {&setting::kSkipRecord}}),
           .arguments = {"CAPTURE", "files that `kcat -J` wrote; - is standard input", 1, SIZE_MAX},
           .run = Replay};
 }

@@ -5,6 +5,7 @@
 #include "service/cli/pg_settings.h"
 #include "service/cli/restore.h"
 #include "service/cli/serve.h"
+#include "service/cli/skip_settings.h"
 #include "service/cli/stop_signal.h"
 #include "service/metrics/log.h"
 
@@ -35,12 +36,13 @@ Command RunCommand() {
   viewkeeper run --config schemas/logistics/viewkeeper.toml --store sqlite --until-caught-up
   VIEWKEEPER_KAFKA_SASL_PASSWORD=... viewkeeper run --kafka security.protocol=SASL_SSL \
       --kafka sasl.mechanism=PLAIN --kafka sasl.username=tracking)",
-      .settings = Join({EngineSettings(),
-                        KafkaSettings(),
-                        AccessSettings(),
-                        PgSettings(),
-                        ReplicaSettings(),
-                        {&setting::kListen, &kUntilCaughtUp, &setting::kPublish, &setting::kMergeWait}}),
+      .settings =
+          Join({EngineSettings(),
+                KafkaSettings(),
+                AccessSettings(),
+                PgSettings(),
+                ReplicaSettings(),
+                {&setting::kListen, &kUntilCaughtUp, &setting::kSkipRecord, &setting::kPublish, &setting::kMergeWait}}),
       .is_service = true,
       .run = Run};
 }

@@ -8,6 +8,7 @@
 #include "service/cli/pg_settings.h"
 #include "service/cli/report.h"
 #include "service/cli/restore.h"
+#include "service/cli/skip_settings.h"
 #include "service/http/server.h"
 #include "service/ingest/pipeline.h"
 #include "service/kafka/kafka_source.h"
@@ -41,6 +42,7 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
                       monitor);
   if (!source.ok()) Throw(Error{std::string(kUsageError), source.error().message, source.error().hint});
   const Publishers::Topics published = PublishedTopicsOf(settings, schema, options.kafka);
+  const SkipOptions skip = SkipOptionsOf(settings);
   const MergeOptions merge = MergeOptionsOf(settings);
   // The store is opened last, so that a bad setting leaves no data folder, and closed after the server.
   std::unique_ptr<Engine> engine;
@@ -65,7 +67,8 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
   const IngestOptions ingest{.budget = options.kafka.budget,
                              .until_caught_up = options.until_caught_up,
                              .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions),
-                             .merge = merge};
+                             .merge = merge,
+                             .skip = skip};
   Publishers publishers(*engine, monitor, published, options.kafka);
   const Result<RecordCounts> counts = Ingest(**source, *engine, monitor, ingest, stop);
   if (counts.ok() && options.until_caught_up) publishers.Finish(stop).OrThrow();

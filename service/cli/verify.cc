@@ -5,6 +5,7 @@
 #include "service/cli/commands.h"
 #include "service/cli/files.h"
 #include "service/cli/source_settings.h"
+#include "service/ingest/skipping.h"
 
 namespace viewkeeper {
 namespace {
@@ -63,6 +64,11 @@ void Verify(const Invocation& invocation) {
     if (!verdict.ok() && !IsFaultOfData(verdict.error())) Throw(Error(verdict.error()).At("view " + view.name));
     Print(verdict.ok() ? Describe(view.name, *verdict)
                        : fmt::format("{}: not compared: {}\n", view.name, verdict.error().message));
+    // A key that was never seen equal may be the very one that a skipped record left wrong.
+    if (verdict.ok() && verdict->doubt != 0 && verdict->is_clean() && verdict->changing == 0) {
+      LeaveVerifiedNote(options.data_folder, verdict->doubt).OrThrow();
+      Print("  its mark for skipped records goes as soon as `run` or `replay` has the data folder\n");
+    }
     failed += verdict.ok() && verdict->is_clean() ? 0 : 1;
   }
   if (failed == 0) return;

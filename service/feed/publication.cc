@@ -107,8 +107,9 @@ void Publication::Begin() {
 FeedReader Publication::AwaitWholeStore() {
   for (const Clock::time_point since = Clock::now();;) {
     FeedReader reader = Read();
-    const std::optional<Error> incomplete = reader.ReadStatus().OrThrow().incomplete;
-    if (reader.end() && !incomplete) return reader;
+    const StoreStatus status = reader.ReadStatus().OrThrow();
+    const std::optional<Error>& incomplete = status.incomplete;
+    if (reader.end() && !incomplete && !status.is_restored) return reader;
     WaitForStore(since, reader.end() && incomplete
                             ? *incomplete
                             : MakeError(sqlstate::kWrongState, "the store has not caught up yet"));

@@ -39,6 +39,7 @@ void ParcelQueue::Release(std::unique_ptr<Parcel> parcel) {
   const size_t bytes = BytesOf(*parcel);
   parcel->batch.Clear();
   parcel->counts = {};
+  parcel->skipped.clear();
   {
     const std::lock_guard lock(mutex_);
     bytes_ -= bytes;

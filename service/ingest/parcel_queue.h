@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "service/ingest/sequencer.h"
+#include "service/ingest/skipping.h"
 #include "service/metrics/monitor.h"
 #include "views/maintain/change.h"
 
@@ -27,6 +28,7 @@ struct Parcel {
   std::optional<Error> fault;               // What ended the reading, just after the batch.
   std::optional<std::string> transactions;  // For Engine::NoteTransactions().
   std::optional<Error> holdup;              // Why a source transaction has long been held back.
+  std::vector<SkippedRecord> skipped;       // Those whose offsets the batch passes.
   bool is_last = false;
 };
 

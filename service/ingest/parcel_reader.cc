@@ -25,8 +25,12 @@ bool HasRoom(const Parcel& parcel, size_t records) {
 }  // namespace
 
 ParcelReader::ParcelReader(RecordSource& source, std::span<const TableLayout> tables, const StoreStatus& stored,
-                           const MergeOptions& merge, bool keeps_order)
-    : source_(source), decoder_(tables), sequencer_(stored), merger_(sequencer_, tables, stored, merge, keeps_order) {}
+                           const MergeOptions& merge, bool keeps_order, std::vector<RecordName> to_skip)
+    : source_(source),
+      decoder_(tables),
+      sequencer_(stored),
+      merger_(sequencer_, tables, stored, merge, keeps_order),
+      skipper_(std::move(to_skip)) {}
 
 void ParcelReader::Run(ParcelQueue& queue, Monitor& monitor) {
   while (std::unique_ptr<Parcel> parcel = queue.Acquire()) {
@@ -139,15 +143,22 @@ Status ParcelReader::Take(std::span<const Record> records, Parcel& parcel) {
 
 Result<Decoded> ParcelReader::Decode(const Record& record, ChangeBatch& batch) {
   Result<Decoded> decoded = decoder_.Decode(record, batch);
+  if (!decoded.ok()) [[unlikely]] {
+    RETURN_IF_ERROR(skipper_.Skip(record, decoded.error(), decoder_.table_of_failure()));
+    merger_.NoteLostRecord();
+    return Decoded();
+  }
   // An END shows how far its partition has come, as a change does.
-  if (decoded.ok() && decoded->transaction.kind == TransactionNote::Kind::kEnd)
-    decoded->source_time_us = decoded->transaction.time_us;
+  if (decoded->transaction.kind == TransactionNote::Kind::kEnd) decoded->source_time_us = decoded->transaction.time_us;
   return decoded;
 }
 
 void ParcelReader::Note(const Record& record, const Decoded& decoded, size_t changes_before, uint64_t hash,
                         Parcel& parcel) {
   Count(decoded.kind, parcel.counts);
+  if (skipper_.is_watching()) [[unlikely]] {
+    if (std::optional<SkippedRecord> skipped = skipper_.Take(record)) parcel.skipped.push_back(std::move(*skipped));
+  }
   parcel.counts.null_as_default += decoded.null_as_default ? 1 : 0;
   if (decoded.is_heartbeat) sequencer_.NoteHeartbeat();
   if (parcel.batch.changes().size() == changes_before) {

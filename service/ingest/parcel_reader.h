@@ -16,7 +16,7 @@ namespace viewkeeper {
 class ParcelReader {
  public:
   ParcelReader(RecordSource& source, std::span<const TableLayout> tables, const StoreStatus& stored,
-               const MergeOptions& merge, bool keeps_order);
+               const MergeOptions& merge, bool keeps_order, std::vector<RecordName> to_skip);
 
   // Returns after the last parcel, or when the queue is closed.
   void Run(ParcelQueue& queue, Monitor& monitor);
@@ -33,6 +33,7 @@ class ParcelReader {
   Decoder decoder_;
   Sequencer sequencer_;
   Merger merger_;
+  RecordSkipper skipper_;
   std::optional<Error> fault_;  // Ends the reading once the merger has released what it can.
 };
 

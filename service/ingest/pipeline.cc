@@ -24,7 +24,11 @@ constexpr std::chrono::seconds kHoldupPatience{12};  // With until_caught_up.
 class Writer {
  public:
   Writer(Engine& engine, Monitor& monitor, const IngestOptions& options)
-      : engine_(engine), monitor_(monitor), options_(options), timekeeper_(engine, options.pinned_clock_us) {}
+      : engine_(engine),
+        monitor_(monitor),
+        options_(options),
+        timekeeper_(engine, options.pinned_clock_us),
+        verified_(options.skip.data_folder) {}
 
   Result<RecordCounts> Run(ParcelQueue& queue, const std::atomic<bool>& stop) {
     RETURN_IF_ERROR(Tick());
@@ -53,6 +57,7 @@ class Writer {
 
   Status Tick() {
     has_writes_ |= engine_.SetWallClock(WallClockUs());
+    has_writes_ |= verified_.Collect(engine_);
     // A version that the clock makes must not show part of a transaction.
     if (milestone_.splits_transaction || milestone_.holds_clock) return {};
     const Result<bool> matters = timekeeper_.Tick();
@@ -77,6 +82,7 @@ class Writer {
       uncommitted_ += {.applied = counts->applied, .repeats = counts->repeats};
       has_writes_ = true;
     }
+    for (const SkippedRecord& record : parcel.skipped) RETURN_IF_ERROR(engine_.NoteSkipped(record));
     if (parcel.transactions) {
       engine_.NoteTransactions(*parcel.transactions);
       has_writes_ = true;
@@ -161,6 +167,7 @@ class Writer {
   Monitor& monitor_;
   const IngestOptions options_;
   Timekeeper timekeeper_;
+  VerifiedNotes verified_;
   Milestone milestone_;
   std::optional<Error> fault_;
   RecordCounts committed_;
@@ -182,7 +189,7 @@ Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monit
                             const std::atomic<bool>& stop) {
   const std::span<const TableLayout> tables = engine.schema().tables();
   ParcelQueue queue(tables, options.budget.decoded_queue_bytes());
-  ParcelReader reader(source, tables, *engine.status(), options.merge, engine.keeps_history());
+  ParcelReader reader(source, tables, *engine.status(), options.merge, engine.keeps_history(), options.skip.records);
   std::thread reading([&] { reader.Run(queue, monitor); });
   Result<RecordCounts> outcome = Writer(engine, monitor, options).Run(queue, stop);
   queue.Close();

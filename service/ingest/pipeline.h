@@ -5,6 +5,7 @@
 
 #include "service/ingest/merge_options.h"
 #include "service/ingest/record_source.h"
+#include "service/ingest/skipping.h"
 #include "service/metrics/monitor.h"
 #include "views/base/memory_budget.h"
 #include "views/engine/engine.h"
@@ -16,6 +17,7 @@ struct IngestOptions {
   bool until_caught_up = false;
   std::optional<int64_t> pinned_clock_us;  // From 1970.
   MergeOptions merge;
+  SkipOptions skip;
   // The writer's other work, called between source transactions. Says whether it wrote, and so may have more to do.
   std::function<Result<bool>()> tend;
 };

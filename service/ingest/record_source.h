@@ -61,7 +61,12 @@ class RecordSource {
   virtual void Interrupt() {}
 };
 
-// For PartitionProgress::last_record_hash. Never 0.
+// PartitionProgress::last_record_hash also says where its record is, since transactions' markers may follow that:
+//
+//   hash of the payload (40 bits, not all 0) | offsets between the record and next_offset (24 bits)
 uint64_t HashRecord(const Record& record);
+// 0 if `hash` is, or the offsets are too many.
+uint64_t HashFollowedBy(uint64_t hash, int64_t more_offsets);
+int64_t OffsetsAfterRecord(uint64_t hash);
 
 }  // namespace viewkeeper

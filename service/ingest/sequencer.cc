@@ -71,8 +71,9 @@ void Sequencer::NoteReached(const OffsetReached& reached) {
   partition.read_to = std::max(partition.read_to, reached.offset);
   // Even offset 0 of an empty partition is stored, so that records trimmed before they were read are missed.
   if (!is_new && reached.offset <= partition.progress.next_offset) return;
-  partition.progress.next_offset = reached.offset;
-  partition.progress.last_record_hash = 0;
+  PartitionProgress& progress = partition.progress;
+  progress.last_record_hash = HashFollowedBy(progress.last_record_hash, reached.offset - progress.next_offset);
+  progress.next_offset = reached.offset;
   MarkMoved(partition);
 }
 

@@ -174,8 +174,10 @@ class KafkaSource : public RecordSource {
     }
     Partition partition{.next_offset = stored == nullptr ? range.start : stored->next_offset};
     if (stored != nullptr) {
-      partition.last_offset = stored->next_offset - 1;
-      if (partition.last_offset >= range.start) partition.last_hash = stored->last_record_hash;
+      const int64_t markers = OffsetsAfterRecord(stored->last_record_hash);
+      partition.last_offset = stored->next_offset - 1 - markers;
+      if (partition.last_offset >= range.start)
+        partition.last_hash = stored->last_record_hash - static_cast<uint64_t>(markers);
     }
     if (partition.last_hash == 0) delivery.reached.push_back({range.topic, range.partition, partition.next_offset});
     RETURN_IF_ERROR(Fetch(topic, range.partition, partition));

@@ -69,6 +69,7 @@ class Verification {
       : sides_(std::move(sides)), source_(source), options_(options) {}
 
   ViewVerdict Run(ViewReader store, Clock::duration time_to_refresh) && {
+    verdict_.doubt = store.ReadStatus().OrThrow().views[sides_.index()].doubt;
     FindSuspects(std::move(store));
     refreshed_ = Clock::now() + time_to_refresh;
     deadline_ = refreshed_ + options_.patience;

@@ -26,6 +26,7 @@ struct ViewVerdict {
   bool is_store_stalled = false;  // It stopped short of the source's time, so a difference may be a change not applied.
   std::vector<std::string> shown;  // The first few differing keys, each with its difference.
   std::vector<std::string> shown_changing;
+  uint64_t doubt = 0;  // The view's ViewStatus::doubt when the comparison began.
 
   bool is_clean() const { return differing == 0 && unexamined == 0 && errors == 0; }
 };

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE_SECONDS, Broker, Service, event, snapshot
+from harness import PATIENCE_SECONDS, TOPIC, Broker, Service, event, snapshot
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
 Start = Callable[..., Service]
@@ -148,3 +148,12 @@ def test_the_live_feed_behind_a_token(page: Page, broker: Broker, orders: Start)
 
     page.get_by_role("button", name="Forget token").click()
     expect(page.get_by_label("Bearer token")).to_be_visible()
+
+
+def test_skipped_records_and_their_views_are_shown(page: Page, broker: Broker, orders: Start) -> None:
+    broker.produce([event(30, 20, parcels=MARKUP)])
+    page.goto(orders("--skip-record", f"{TOPIC}:0:25").url)
+    expect(page.locator("#skipped")).to_contain_text(f"{TOPIC}:0:25")
+    expect(page.locator("#skipped")).to_contain_text("may be wrong: client_totals, order_list, shares")
+    expect(page.locator("#view-list a").first).to_contain_text("unverified")
+    expect(page.locator("#skipped img")).to_have_count(0)

@@ -6,6 +6,7 @@
 
 #include "views/base/crash_point.h"
 #include "views/store/data_folder.h"
+#include "views/store/format_file.h"
 #include "views/store/rocksdb/rocksdb_store.h"
 #include "views/store/sqlite/sqlite_store.h"
 
@@ -88,6 +89,7 @@ void StagedStore::Install() {
   for (const std::string& name : NamesIn(stage_)) {
     if (name != main_name_) move_in(name);
   }
+  WriteFormatFile(folder_);
   SyncFolder(folder_);
   CrashPoint("restore.before_install");
   move_in(main_name_);
