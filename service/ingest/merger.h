@@ -49,7 +49,7 @@ class Merger {
   ChangeBatch& EmptiedBatch();
   void Hold(const Record& record, const Decoded& decoded);
   // A record was passed over unread, so one transaction may never be whole.
-  void NoteLostRecord() { gate_.NoteLostRecord(); }
+  void NoteLostRecord() { gate_.NoteLostRecord(WallClockUs()); }
   void NoteReached(const OffsetReached& reached);
   void NoteSurvey(const Survey& survey);  // Before the sequencer hears of it.
   void NoteEndOfInput() { input_ended_ = true; }

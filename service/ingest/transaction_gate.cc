@@ -71,14 +71,13 @@ void TransactionGate::Loosen(int64_t time_us, int64_t& loose_us) {
   loose_us = std::max(loose_us, time_us);
 }
 
-void TransactionGate::NoteLostRecord() {
-  ++state_.excuses;
+void TransactionGate::NoteLostRecord(int64_t now_us) {
+  state_.skipped_us = now_us;
   has_changed_ = true;
 }
 
 bool TransactionGate::Excuse(const Awaited& awaited) {
-  if (state_.excuses == 0) return false;
-  --state_.excuses;
+  if (state_.skipped_us == 0 || awaited.time_us > state_.skipped_us) return false;
   Loosen(awaited.time_us);
   return true;
 }

@@ -48,8 +48,8 @@ class TransactionGate {
   void SetPartitionCounts(std::map<std::string, uint32_t, std::less<>> counts);
   // Gives up waiting for the transactions that committed up to then.
   void Loosen(int64_t time_us);
-  // Each record that was passed over unread excuses one transaction that stays held.
-  void NoteLostRecord();
+  // A record that was passed over unread excuses the transactions from before `now_us` that stay held.
+  void NoteLostRecord(int64_t now_us);
   bool Excuse(const Awaited& awaited);
 
   // Each of a lane's records, in order. `changes` holds those of this record alone.

@@ -9,7 +9,7 @@ void Fields(auto& archive, TransactionIds& it) { AsBytes(archive, it, Transactio
 void Fields(auto& archive, TransactionState::Connector& it) { archive(it.name, it.events, it.loose_us); }
 void Fields(auto& archive, TransactionState::Log& it) { archive(it.topic, it.connector, it.ends, it.applied); }
 void Fields(auto& archive, TransactionState& it) {
-  archive(it.loose_us, it.is_off, it.excuses, it.connectors, it.logs);
+  archive(it.loose_us, it.is_off, it.skipped_us, it.connectors, it.logs);
 }
 
 std::string TransactionState::Packed() const { return Pack(*this); }

@@ -43,8 +43,8 @@ struct TransactionState {
 
   // Transactions that committed up to this source time are not waited for, since part of one may never be read.
   int64_t loose_us = 0;
-  bool is_off = false;   // The last run did not wait for any, so its offsets may lie anywhere.
-  uint64_t excuses = 0;  // Skipped records for which no transaction has been given up.
+  bool is_off = false;     // The last run did not wait for any, so its offsets may lie anywhere.
+  int64_t skipped_us = 0;  // When a record was last skipped. Its transaction committed before that.
   std::vector<Connector> connectors;
   std::vector<Log> logs;
 

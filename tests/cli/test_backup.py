@@ -35,7 +35,9 @@ STORES = ["rocksdb", "sqlite"]
 
 
 def replay(store: str, *rows: dict[str, object]) -> None:
-    viewkeeper("replay", "--schema", "schema.sql", "--store", store, "--data", "data", "-", stdin=capture(snapshot(*rows)))
+    viewkeeper(
+        "replay", "--schema", "schema.sql", "--store", store, "--data", "data", "-", stdin=capture(snapshot(*rows))
+    )
 
 
 def bulky_rows(count: int) -> list[dict[str, object]]:
@@ -149,7 +151,9 @@ def test_a_killed_restore_is_no_store_and_can_be_done_again(store: str, tmp_path
     assert dump("order_list", "copy") == dump("order_list", "data")
 
 
-def test_a_replica_starts_from_a_peer_only_when_it_is_empty(broker: Broker, run_command: list[str], start: Start) -> None:
+def test_a_replica_starts_from_a_peer_only_when_it_is_empty(
+    broker: Broker, run_command: list[str], start: Start
+) -> None:
     load({}, {})  # These rows are in no topic.
     refusing = start(*run_command, "--data", "refusing", "--refuse-backups")
     peer = start(*run_command)
@@ -178,7 +182,9 @@ def test_a_peer_asks_for_its_token_and_is_trusted_by_its_certificate(run_command
     make_certificate("server")
     Path("token").write_text(TOKEN)
     load({}, {})
-    url = start(*run_command, "--token-file", "token", "--tls-cert-file", "server.pem", "--tls-key-file", "server.key").url
+    url = start(
+        *run_command, "--token-file", "token", "--tls-cert-file", "server.pem", "--tls-key-file", "server.key"
+    ).url
     restore = ["restore", "--data", "copy", url.replace("//", "//ann:hunter2@")]
     untrusted = viewkeeper(*restore, "--token-file", "token", status=1).stderr
     unknown = viewkeeper(*restore, "--peer-ca-file", "server.pem", status=1).stderr

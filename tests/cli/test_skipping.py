@@ -79,7 +79,9 @@ def test_a_malformed_name_is_refused(name: str) -> None:
     assert not Path("data").exists()
 
 
-def test_the_service_shows_what_it_skipped(broker: Broker, run_command: list[str], start: Callable[..., Service]) -> None:
+def test_the_service_shows_what_it_skipped(
+    broker: Broker, run_command: list[str], start: Callable[..., Service]
+) -> None:
     broker.produce([*snapshot({}, {}), POISON, event(3, 30)])
     service = start(*run_command)
     service.wait_for(f"--skip-record {TOPIC}:0:2")

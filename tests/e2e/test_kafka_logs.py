@@ -38,7 +38,9 @@ class Topic:
 
     def offsets(self):
         command = ["kcat", "-C", "-e", "-q", "-b", self.stack.brokers, "-t", self.name, "-f", "%o "]
-        return [int(word) for word in subprocess.run(command, capture_output=True, timeout=60, check=True).stdout.split()]
+        return [
+            int(word) for word in subprocess.run(command, capture_output=True, timeout=60, check=True).stdout.split()
+        ]
 
 
 def write(log, count, commit=True):
@@ -128,7 +130,9 @@ def test_gaps_that_compaction_leaves_are_read_over(stack, start):
     cleaning = {"cleanup.policy": "compact", "segment.ms": "50", "min.cleanable.dirty.ratio": "0"}
     topic = Topic(stack, config=cleaning)
     haste = ConfigEntry("log.cleaner.backoff.ms", "200", incremental_operation=AlterConfigOpType.SET)
-    for change in topic.admin.incremental_alter_configs([ConfigResource("broker", "1", incremental_configs=[haste])]).values():
+    for change in topic.admin.incremental_alter_configs(
+        [ConfigResource("broker", "1", incremental_configs=[haste])]
+    ).values():
         change.result(60)
     write(topic.log, 21)  # The last changes an order that is changed again.
     topic.apply()
