@@ -74,11 +74,12 @@ void Demo(const Invocation& invocation) {
   const DemoSource source;
   std::string pg_url;
   const ServeOptions options{
+      .compile = [] { return Schema::Compile(DemoSchemaFiles(), {}).OrThrow(); },
       .kafka = {.brokers = source.brokers(), .topics = {std::string(EventWriter::kTopicPattern)}},
       .on_listening =
           [&](const std::string& url) { Print(fmt::format(kWelcome, url, source.brokers(), folder, pg_url)); },
       .on_pg_listening = [&](const std::string& url) { pg_url = url; }};
-  Serve(settings, Schema::Compile(DemoSchemaFiles(), {}).OrThrow(), options, stop);
+  Serve(settings, options, stop);
 }
 
 }  // namespace

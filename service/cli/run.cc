@@ -19,11 +19,12 @@ void Run(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   const std::atomic<bool>& stop = CatchStopSignals();
   const ServeOptions options{
+      .compile = [&] { return CompileSchema(settings); },
       .kafka = KafkaOptionsOf(settings),
       .until_caught_up = settings.Switch(kUntilCaughtUp),
       .on_listening = [](const std::string& url) { Log(LogLevel::kInfo, "serving {}/v1/views", url); },
       .on_pg_listening = [](const std::string& url) { Log(LogLevel::kInfo, "serving {}", url); }};
-  Serve(settings, CompileSchema(settings), options, stop);
+  Serve(settings, options, stop);
 }
 
 }  // namespace

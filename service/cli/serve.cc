@@ -8,6 +8,7 @@
 #include "service/cli/pg_settings.h"
 #include "service/cli/report.h"
 #include "service/cli/restore.h"
+#include "service/cli/schema_keeper.h"
 #include "service/cli/skip_settings.h"
 #include "service/http/server.h"
 #include "service/ingest/pipeline.h"
@@ -30,9 +31,30 @@ std::unique_ptr<HttpServer> Listen(const Settings& settings, const Access& acces
   return std::move(server).OrThrow();
 }
 
+// Refuses a schema that the other settings do not fit.
+Schema Checked(const Settings& settings, const ServeOptions& options, Schema schema) {
+  RequireViews(schema);
+  FeedOptionsOf(settings, schema);
+  PublishedTopicsOf(settings, schema, options.kafka);
+  return schema;
+}
+
+// Gives an error in place of throwing it only where the service can go on with the views that it has.
+Result<Schema> FirstSchema(const Settings& settings, const ServeOptions& options) {
+  Result<Schema> schema = Catch(options.compile);
+  const bool is_misused = !schema.ok() && schema.error().sqlstate == kUsageError;
+  if (schema.ok()) schema = Catch([&] { return Checked(settings, options, *schema); });
+  if (!schema.ok() &&
+      (is_misused || options.until_caught_up || !FindStore(settings.OptionalText(setting::kData)).OrThrow()))
+    Throw(schema.error());
+  return schema;
+}
+
 }  // namespace
 
-void Serve(const Settings& settings, Schema schema, const ServeOptions& options, const std::atomic<bool>& stop) {
+void Serve(const Settings& settings, const ServeOptions& options, const std::atomic<bool>& stop) {
+  if (!options.until_caught_up) CatchReloadSignal();
+  const Result<Schema> schema = FirstSchema(settings, options);
   const Access access = AccessOf(settings);
   Monitor monitor;
   const Result<std::unique_ptr<RecordSource>> source =
@@ -41,7 +63,6 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
                        .assume_complete = settings.Switch(setting::kAssumeComplete)},
                       monitor);
   if (!source.ok()) Throw(Error{std::string(kUsageError), source.error().message, source.error().hint});
-  const Publishers::Topics published = PublishedTopicsOf(settings, schema, options.kafka);
   const SkipOptions skip = SkipOptionsOf(settings);
   const MergeOptions merge = MergeOptionsOf(settings);
   // The store is opened last, so that a bad setting leaves no data folder, and closed after the server.
@@ -52,7 +73,8 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
   const std::unique_ptr<PgServer> pg_server = ListenForPg(settings, access);
   RestoreIfEmpty(settings, stop);
   if (stop) return;  // Or a restore that was stopped would be followed by an empty store.
-  engine = OpenEngine(settings, std::move(schema));
+  engine = options.until_caught_up ? OpenEngine(settings, *schema) : OpenEngineOrKeepViews(settings, schema);
+  const Publishers::Topics published = PublishedTopicsOf(settings, engine->next_schema(), options.kafka);
   const std::jthread sampler = StartSampler(*engine, monitor);
   if (pg_server) {
     pg_server->Start(*engine, monitor).OrThrow();
@@ -63,12 +85,16 @@ void Serve(const Settings& settings, Schema schema, const ServeOptions& options,
     options.on_listening(server->url());
   }
 
+  SchemaKeeper keeper(*engine, [&] { return Checked(settings, options, options.compile()); });
+  options.until_caught_up ? keeper.Finish(stop) : keeper.Prepare(stop);
+  if (stop) return;
   const std::jthread lookout = options.until_caught_up ? std::jthread() : StartLookout(*engine, monitor, options.kafka);
   const IngestOptions ingest{.budget = options.kafka.budget,
                              .until_caught_up = options.until_caught_up,
                              .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions),
                              .merge = merge,
-                             .skip = skip};
+                             .skip = skip,
+                             .tend = [&] { return keeper.Tend(); }};
   Publishers publishers(*engine, monitor, published, options.kafka);
   const Result<RecordCounts> counts = Ingest(**source, *engine, monitor, ingest, stop);
   if (counts.ok() && options.until_caught_up) publishers.Finish(stop).OrThrow();

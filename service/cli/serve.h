@@ -11,6 +11,7 @@
 namespace viewkeeper {
 
 struct ServeOptions {
+  std::function<Schema()> compile;  // Called again on SIGHUP. May throw a Failure.
   KafkaOptions kafka;
   bool until_caught_up = false;
   std::function<void(const std::string& url)> on_listening;
@@ -18,6 +19,6 @@ struct ServeOptions {
 };
 
 // Keeps the views from Kafka and serves them until `stop` is set. Throws a Failure.
-void Serve(const Settings& settings, Schema schema, const ServeOptions& options, const std::atomic<bool>& stop);
+void Serve(const Settings& settings, const ServeOptions& options, const std::atomic<bool>& stop);
 
 }  // namespace viewkeeper

@@ -42,7 +42,8 @@ class Writer {
       }
       RETURN_IF_ERROR(Tick());
       RETURN_IF_ERROR(Tend());
-      if (!IsFarBehind() || Clock::now() - last_commit_ >= kCommitPeriodWhileBehind) RETURN_IF_ERROR(Commit());
+      if (is_tending_ || !IsFarBehind() || Clock::now() - last_commit_ >= kCommitPeriodWhileBehind)
+        RETURN_IF_ERROR(Commit());
       if (!has_writes_ && !milestone_.splits_transaction) RETURN_IF_ERROR(timekeeper_.Tend(is_done_));
       ReportProgress();
     }

@@ -106,6 +106,13 @@ void AddFreshness(const std::optional<Lag>& measured, const Diagnosis& diagnosis
     scrape.Add(name == diagnosis.name(), {{"state", std::string(name)}});
 }
 
+void AddSchema(const StoreStatus& status, Scrape& scrape) {
+  scrape.Gauge("schema_version", "Rises each time that a new schema takes over.").Add(status.schema_version);
+  scrape.Gauge("schema_refused", "1 if the latest schema files were not taken.").Add(status.schema_refusal.has_value());
+  scrape.Gauge("rebuilding", "1 while a new schema's version is being built.").Add(status.rebuild.has_value());
+  scrape.Gauge("rebuild_rows_copied", "Rows that it has copied.").Add(status.rebuild ? status.rebuild->rows_copied : 0);
+}
+
 void AddStore(const StoreStatus& status, uint64_t store_bytes, Scrape& scrape) {
   scrape.Gauge("store_complete", "1 if the store can show that it holds every row.").Add(!status.incomplete);
   scrape.Gauge("changes_waiting", "Changes that wait for a large value in an earlier change.")
@@ -334,6 +341,7 @@ std::string Monitor::RenderMetrics(const StoreStatus& status, uint64_t store_byt
   scrape.Gauge("ready", "1 if /readyz succeeds.").Add(!WhyNotReady(status));
   AddFreshness(MeasureLag(status, *this), Diagnose(status, Gather(status)), scrape);
   AddStore(status, store_bytes, scrape);
+  AddSchema(status, scrape);
   scrape.Gauge("reads_waiting", "Reads that wait for a source transaction.").Add(transaction_waiters().size());
   scrape.Gauge("offset_lag", "Offsets between the last commit and the partition's last known end.");
   for (const PartitionLag& lag : OffsetLags(status)) {

@@ -32,6 +32,7 @@ struct ChangeState {
   std::optional<WalkPlace> rejudging;  // Of the rows, under new rules of retention.
   std::vector<KeyRange> garbage;       // Each lies in one space.
   bool is_sweeping = false;
+  bool erases = false;            // The garbage holds columns that are stored no more.
   bool awaits_load = false;       // Some columns or rows are missing until a bootstrap has finished.
   bool has_dropped_rows = false;  // By retention, ever.
   std::optional<Error> refusal;
@@ -44,8 +45,8 @@ void Fields(auto& archive, KeyRange& it) { archive(it.begin, it.end); }
 void Fields(auto& archive, RebuildStatus& it) { archive(it.views, it.rows_copied, it.passes_done, it.passes); }
 void Fields(auto& archive, ChangeState::Build& it) { archive(it.units, it.counts, it.place, it.status); }
 void Fields(auto& archive, ChangeState& it) {
-  archive(it.build, it.rejudging, it.garbage, it.is_sweeping, it.awaits_load, it.has_dropped_rows, it.refusal,
-          it.next_id, it.last_space);
+  archive(it.build, it.rejudging, it.garbage, it.is_sweeping, it.erases, it.awaits_load, it.has_dropped_rows,
+          it.refusal, it.next_id, it.last_space);
 }
 
 }  // namespace viewkeeper

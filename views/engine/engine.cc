@@ -30,7 +30,7 @@ Engine::Impl::Live::Live(Impl& engine, Plan planned)
       recorder(plan, *engine.store, engine.options.budget, engine.options.feed, engine.exchange),
       views(database, engine.timers, engine.options.budget, engine.state.counts, engine.state.clock, recorder),
       tables(database, views) {
-  if (!plan.retention.predicates.empty()) engine.store->PrepareToScrub().OrThrow();
+  if (!plan.retention.predicates.empty() || engine.state.change.erases) engine.store->PrepareToScrub().OrThrow();
 }
 
 Engine::Impl::Impl(const Schema& schema, std::unique_ptr<Store> opened, const EngineOptions& options)

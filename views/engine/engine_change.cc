@@ -22,6 +22,15 @@ std::vector<MirrorTable> NextTablesOf(const StoredCatalog& next, const std::vect
   return tables;
 }
 
+bool DropsColumns(const StoredCatalog& old, const SchemaChange& change) {
+  ptrdiff_t dropped = 0;
+  for (const TableLayout& table : old.layouts) dropped += std::ssize(table.columns);
+  for (const SchemaChange::Table& table : change.tables) {
+    if (table.mapping) dropped -= std::ranges::count_if(table.mapping->columns, [](auto it) { return it.has_value(); });
+  }
+  return dropped > 0;
+}
+
 void SwapMirror(ViewMirror& mirror, const StoredCatalog& old, const StoredCatalog& next, const SchemaChange& change) {
   for (uint32_t view = 0; view < old.views.size(); ++view) {
     const auto stays = [&](const SchemaChange::View& it) { return it.source == view && !it.is_built; };
@@ -174,6 +183,7 @@ void Engine::Impl::RebuildSome() {
   committed_state.clear();  // So that the next commit is not passed over.
   // The store gives the space back, and erases dropped columns, only when it is scrubbed.
   if (!state.change.is_sweeping) ++state.purges;
+  state.change.erases &= state.change.is_sweeping;
   CrashPoint("rebuild.swept_keys");
 }
 
@@ -214,6 +224,7 @@ void Engine::Impl::Swap() {
   CarryLedger(*store, change, live->tables.ledger());
   if (ViewMirror* mirror = store->mirror()) SwapMirror(*mirror, catalog(), next, change);
   Discard(catalog(), next, state.change);
+  state.change.erases |= DropsColumns(catalog(), change);
   state.change.awaits_load |= change.WhyNotLocal(catalog()).has_value();
   if (change.changes_retention || state.change.rejudging) state.change.rejudging = WalkPlace();
   StartServing(change, placed, std::move(next));

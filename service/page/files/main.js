@@ -1,6 +1,6 @@
 import { faultOf, getJson, token } from "./api.js";
 import { Chart } from "./chart.js";
-import { byId, note, sentence, show, table } from "./dom.js";
+import { byId, fault, note, sentence, show, table } from "./dom.js";
 import { compact, count, duration } from "./format.js";
 import { showSkipped } from "./skipped.js";
 import { closePanel, showViews } from "./views.js";
@@ -50,7 +50,18 @@ function showStatus(status) {
   show(byId("lag"), lag === null ? "unknown" : duration(lag));
   show(byId("left"), count(status.partitions.reduce((total, partition) => total + partition.offset_lag, 0)));
   show(byId("ready"), status.ready ? "yes" : "no");
+  showSchema(status.schema);
   showPartitions(status.partitions);
+}
+
+function showSchema({ rebuild, refusal }) {
+  byId("schema").hidden = !rebuild && !refusal;
+  const progress =
+    rebuild &&
+    `Rebuilding ${rebuild.views.join(", ") || "tables"}: ${count(rebuild.rows_copied)} rows copied, ` +
+      `${rebuild.passes_done} of ${rebuild.passes} passes done. The old views are served meanwhile.`;
+  const refused = refusal && [note("The schema files were not taken, and the views go on as they were."), fault(refusal)];
+  show(byId("schema-news"), progress && note(progress), refused);
 }
 
 function showPartitions(partitions) {
@@ -97,7 +108,7 @@ async function refresh() {
     showSignIn(false);
     showStatus(status);
     showSamples(latest);
-    await showViews(status.views, signal);
+    await showViews(status.views, status.schema.version, signal);
     await showSkipped(status, signal);
   } catch (error) {
     showSignIn(error.status === 401);

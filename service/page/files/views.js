@@ -12,6 +12,7 @@ const TABS = {
 };
 
 let views = [];
+let version = null; // Of the schema.
 let shown = null; // {address, requests}: the open panel, and what cancels its requests.
 
 function addressOf(view, tab) {
@@ -73,7 +74,9 @@ async function showErrors(signal) {
   byId("errors").hidden = failing.length === 0;
 }
 
-export function showViews(latest, signal) {
+export function showViews(latest, latestVersion, signal) {
+  if (version !== latestVersion) closePanel();
+  version = latestVersion;
   views = latest;
   draw();
   return showErrors(signal);
