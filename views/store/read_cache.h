@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "views/base/error.h"
+
 namespace viewkeeper {
 
 // Remembers what snapshots have read by key, across commits. It never gives a snapshot what the store would not.
@@ -21,10 +23,22 @@ class ReadCache {
  public:
   using Commit = uint64_t;  // Counts from 0, which is the store as it was opened.
 
+  static constexpr size_t kShareOfMemory = 16;
+
   explicit ReadCache(size_t bytes);
 
   // Requires: called for every write, before any snapshot of `commit` is taken. Writer thread only.
   void NoteWrite(std::string_view key, Commit commit);
+
+  // As StoreReader::Get, calling `read` for the snapshot's own answer where none is remembered. `commit` is the
+  // snapshot's, or any earlier one: a key that has not been written since then is the same in both.
+  template <typename Read>
+  Result<bool> Get(std::string_view key, Commit commit, std::string& value, const Read& read) {
+    if (const std::optional<bool> exists = Find(key, commit, value)) return *exists;
+    Result<bool> exists = read();
+    if (exists.ok()) Keep(key, commit, *exists ? std::optional<std::string_view>(value) : std::nullopt);
+    return exists;
+  }
 
   // Absent if the store must be asked. Otherwise says whether the key exists; if so, replaces `value`.
   std::optional<bool> Find(std::string_view key, Commit commit, std::string& value);

@@ -158,9 +158,14 @@ TEST_P(StoreContract, SnapshotsOnOtherThreadsSeeWholeCommitsInOrder) {
   const auto read = [&](const std::stop_token& stop) {
     int latest = 0;
     do {
-      const Entries entries = ReadAll(*Snapshot());
+      const auto snapshot = Snapshot();
+      const Entries entries = ReadAll(*snapshot);
       ASSERT_EQ(entries.size(), kKeys);
-      for (const auto& entry : entries) ASSERT_TRUE(entry.second == entries[0].second);
+      for (const auto& [key, scanned] : entries) {
+        std::string by_key;
+        ASSERT_TRUE(snapshot->Get(key, by_key).OrThrow());
+        ASSERT_TRUE(scanned == entries[0].second && by_key == scanned);
+      }
       ASSERT_GE(std::stoi(entries[0].second), latest);
       latest = std::stoi(entries[0].second);
     } while (!stop.stop_requested());

@@ -1,9 +1,11 @@
 #include "views/store/sqlite/sqlite_store.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include "views/base/crash_point.h"
+#include "views/store/read_cache.h"
 #include "views/store/reserved_keys.h"
 #include "views/store/sqlite/entry_table.h"
 #include "views/store/sqlite/mirror.h"
@@ -96,7 +98,7 @@ class ReaderPool {
   std::vector<std::unique_ptr<ReadConnection>> idle_;
 };
 
-class SqliteSnapshot final : public StoreReader {
+class SqliteSnapshot : public StoreReader {
  public:
   explicit SqliteSnapshot(std::shared_ptr<ReaderPool> pool) : pool_(std::move(pool)), reader_(pool_->Take()) {
     reader_->begin.Run();
@@ -118,6 +120,22 @@ class SqliteSnapshot final : public StoreReader {
   std::unique_ptr<ReadConnection> reader_;
 };
 
+// A read by key takes SQLite several pages from the file, since each commit empties its readers' caches.
+class CachedSnapshot final : public SqliteSnapshot {
+ public:
+  // Requires: `commit` had been made before this call. SQLite may show a later one.
+  CachedSnapshot(std::shared_ptr<ReaderPool> pool, ReadCache& cache, ReadCache::Commit commit)
+      : SqliteSnapshot(std::move(pool)), cache_(cache), commit_(commit) {}
+
+  Result<bool> Get(std::string_view key, std::string& value) override {
+    return cache_.Get(key, commit_, value, [&] { return SqliteSnapshot::Get(key, value); });
+  }
+
+ private:
+  ReadCache& cache_;
+  ReadCache::Commit commit_;
+};
+
 // The open transaction keeps other programs from writing. When it outgrows the cache, SQLite spills it to the log.
 class SqliteStore final : public Store {
  public:
@@ -128,17 +146,20 @@ class SqliteStore final : public Store {
         entries_(StartWriting(connection_, budget)),
         witness_(WitnessIn(folder), entries_, PathIn(folder)),
         mirror_(MakeSqliteMirror(connection_, latch_)),
+        read_cache_(budget.total_bytes / ReadCache::kShareOfMemory),
         readers_(std::make_shared<ReaderPool>(PathIn(folder))) {
     connection_.FailOnRollback(latch_);
   }
 
   Status Put(std::string_view key, std::string_view value) override {
     CheckNotReserved(key);
+    read_cache_.NoteWrite(key, commits_ + 1);
     return latch_.Run([&] { entries_.Put(key, value); });
   }
 
   Status Delete(std::string_view key) override {
     CheckNotReserved(key);
+    read_cache_.NoteWrite(key, commits_ + 1);
     return latch_.Run([&] { entries_.Delete(key); });
   }
 
@@ -152,6 +173,7 @@ class SqliteStore final : public Store {
       entries_.Put(CommitWitness::kKey, witness_.NextNumber());
       commit_.Run();
       CrashPoint("commit.durable");
+      ++commits_;
       witness_.NoteCommit();
       begin_.Run();
     });
@@ -160,7 +182,9 @@ class SqliteStore final : public Store {
   StoreReader& writer_view() override { return entries_; }
 
   Result<std::unique_ptr<StoreReader>> Snapshot() override {
-    return Catch([&]() -> std::unique_ptr<StoreReader> { return std::make_unique<SqliteSnapshot>(readers_); });
+    return Catch([&]() -> std::unique_ptr<StoreReader> {
+      return std::make_unique<CachedSnapshot>(readers_, read_cache_, commits_);
+    });
   }
 
   Status PrepareToScrub() override {
@@ -192,6 +216,8 @@ class SqliteStore final : public Store {
   SqliteStatement begin_ = connection_.Prepare("BEGIN IMMEDIATE");
   SqliteStatement commit_ = connection_.Prepare("COMMIT");
   std::unique_ptr<ViewMirror> mirror_;
+  ReadCache read_cache_;
+  std::atomic<ReadCache::Commit> commits_ = 0;
   std::shared_ptr<ReaderPool> readers_;  // Closed before the writer, which checkpoints only if it is the last.
 };
 
