@@ -51,7 +51,6 @@ class Traffic:
 
 def over_sql(bench: Bench, url: str, keys: int, traffic: Traffic, rate: int) -> Figures:
     clients, seconds = bench.clients, bench.seconds(SECONDS)
-    clients.pgbench(url, BY_KEY, keys, 1, bench.rig.new_folder())  # Warms the caches.
     with psycopg.connect(url, autocommit=True) as session:
         return traffic.during(
             lambda: clients.pgbench(url, BY_KEY, keys, seconds, bench.rig.new_folder()),
@@ -86,14 +85,15 @@ def reads(bench: Bench) -> Results:
         flags = ["--store", store, *SUMMARY_FLAGS, *kafka_flags(bench.rig, preloaded.prefix, topics.prefix)]
         with Service(bench.rig.new_folder(), *flags) as service:
             service.wait_for_events(preloaded.events)
+            bench.clients.wrk(service.address, f"{ROWS}/KEY", keys, bench.seconds(2))  # Warms the caches.
             results = {}
             if with_postgres:
                 with postgres_view(bench, history, SUMMARY) as (url, _):
                     results["PostgreSQL, with no events flowing"] = over_sql(bench, url, keys, traffic, 0)
                     results["PostgreSQL"] = over_sql(bench, url, keys, traffic, RATE)
                 with_postgres = False
-            results[f"{title}, SQL"] = over_sql(bench, service.sql_url, keys, traffic, RATE)
-            results[f"{title}, HTTP"] = over_http(bench, service, keys, traffic)
+            results[f"{title}, SQL"] = service.with_cost(over_sql, bench, service.sql_url, keys, traffic, RATE)
+            results[f"{title}, HTTP"] = service.with_cost(over_http, bench, service, keys, traffic)
             topics.send(traffic.records)
             topics.flush()
             service.wait_for_events(shop.events)

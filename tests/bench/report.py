@@ -35,8 +35,8 @@ TABLES = {
     "width": ("rate cpu_us rss_mib", "Events/s", True),
     "latency": ("p50_ms p99_ms due_p50_ms due_p99_ms cpu_percent rss_mib", "", False),
     "restart": ("count ready_seconds killed_seconds idle_percent", "", False),
-    "reads": ("rate p50_ms p99_ms", "Reads/s", False),
-    "ranges": ("rate p50_ms p99_ms", "Reads/s", False),
+    "reads": ("rate p50_ms p99_ms cpu_us rss_mib", "Reads/s", False),
+    "ranges": ("rate p50_ms p99_ms cpu_us rss_mib", "Reads/s", False),
     "scans": ("rate cpu_us", "Rows/s", False),
     "tools": ("rate cpu_us rss_mib", "Rows/s", False),
 }

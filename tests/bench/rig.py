@@ -10,7 +10,7 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -220,6 +220,12 @@ class Service(program.Service):
     def wait_for_events(self, count: int) -> None:
         """Until this process has applied that many."""
         wait_until(lambda: self.metric("viewkeeper_events_applied_total") == count, f"{count} events are applied", 600)
+
+    def with_cost(self, load: Callable[..., dict[str, float]], *arguments: object) -> dict[str, float]:
+        """The figures of a load that gives its `rate`, with what it cost this process."""
+        with stopwatch(self.process.pid) as spent:
+            figures = load(*arguments)
+        return figures | {"cpu_us": spent["cpu_percent"] * 1e4 / figures["rate"], "rss_mib": self.rss_mib()}
 
     def rss_mib(self) -> float:
         return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0]) / 1024

@@ -108,14 +108,11 @@ def from_service(bench: Bench, service: Service, title: str, orders: int) -> Res
     seconds, pid = bench.seconds(2), service.process.pid
     for read in RANGES:
         keys = read.keys or orders
-        figures = bench.clients.pgbench(service.sql_url, read.query, keys, seconds, bench.rig.new_folder())
+        logs, path = bench.rig.new_folder(), f"{ROWS}?{read.parameters}"
+        figures = service.with_cost(bench.clients.pgbench, service.sql_url, read.query, keys, seconds, logs)
         yield Result("ranges", read.case, f"{title}, SQL", figures)
-        yield Result(
-            "ranges",
-            read.case,
-            f"{title}, HTTP",
-            bench.clients.wrk(service.address, f"{ROWS}?{read.parameters}", keys, seconds),
-        )
+        figures = service.with_cost(bench.clients.wrk, service.address, path, keys, seconds)
+        yield Result("ranges", read.case, f"{title}, HTTP", figures)
     for read in SCANS:
         with psycopg.connect(service.sql_url, autocommit=True) as session:
             yield Result("scans", read.case, f"{title}, SQL", scan_over_sql(session, pid, read, orders, seconds / 4))
