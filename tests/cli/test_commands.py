@@ -141,8 +141,8 @@ def test_replay_of_an_open_pipe_commits_locks_the_folder_and_stops_on_sigterm(st
 def test_a_foreign_data_folder_is_refused() -> None:
     viewkeeper(*REPLAY, "--store", "sqlite", "-", stdin=event(1, 20))
     assert "sqlite" in viewkeeper(*REPLAY, "-", status=1).stderr.lower()
-    Path("schema.sql").write_text(SCHEMA.replace("100 /", "200 /"))
-    assert "schema" in viewkeeper(*REPLAY, "--store", "sqlite", "-", status=1).stderr
+    Path("schema.sql").write_text(SCHEMA.replace("client text", "client uuid"))
+    assert "needs a bootstrap" in viewkeeper(*REPLAY, "--store", "sqlite", "-", status=1).stderr
     assert dumped_ids() == [1]
     viewkeeper("replay", "--schema", "schema.sql", "--data", ".", "-", status=1)
     viewkeeper("dump", "--data", "absent", "order_list", status=1)
