@@ -313,6 +313,9 @@ Counters Edit(std::optional<StoreKind> store) {
                   [&](uint64_t seed, Counters& counters, bool /*is_alone*/) { Editing(store, seed, counters).Run(); });
 }
 
+// First, because RocksDB needs a pthread key to start, and libpg_query uses one up for each schema that is compiled.
+TEST(SchemaEdits, OnRocksDb) { Edit(StoreKind::kRocksDb); }
+
 TEST(SchemaEdits, InMemory) {
   for (const auto& [name, count] : Edit(std::nullopt)) {
     fmt::print("{:9} {}\n", count, name);
@@ -322,8 +325,6 @@ TEST(SchemaEdits, InMemory) {
     }
   }
 }
-
-TEST(SchemaEdits, OnRocksDb) { Edit(StoreKind::kRocksDb); }
 
 TEST(SchemaEdits, OnSqlite) { Edit(StoreKind::kSqlite); }
 
