@@ -14,12 +14,12 @@ std::pair<std::string, std::string> CauseAndHint(const StoreStatus& status, cons
   const Diagnosis diagnosis = Diagnose(status, monitor.Gather(status));
   const bool is_well = diagnosis.condition == Condition::kFresh || diagnosis.condition == Condition::kIdleOrStalled;
   if (state.is_off) return {"viewkeeper does not follow transactions", "run it without --partial-transactions"};
-  if (!is_well) return {diagnosis.cause, diagnosis.hint};
   const auto log = std::ranges::find_if(state.logs, [&](const TransactionState::Log& it) {
     return wanted.connector.empty() || state.connectors.at(it.connector).name == wanted.connector;
   });
-  if (log == state.logs.end())
+  if (log == state.logs.end() && status.has_caught_up && diagnosis.condition != Condition::kTransactionHeld)
     return {"no transaction metadata has come from its connector", "set provide.transaction.metadata=true on it"};
+  if (!is_well || log == state.logs.end()) return {diagnosis.cause, diagnosis.hint};
   if (!log->applied.has_snapshot()) {
     return {"it has not come, or it is old or changed no captured table, which only a source heartbeat can show",
             "`viewkeeper source doctor` says how to add one that does"};
