@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "views/value/row_codec.h"
@@ -184,9 +186,9 @@ bool LargeValues::HandOverLate(const RowEvent& event, const Row& row) {
     }
   };
   borrow(row.history.inherited, row.stored.row);
-  for (const Stamp& stamp : row.history.handovers) {
+  for (const Stamp& stamp : HandoversAfter(row.history, event)) {
     const Handover handover = waiting_.FindHandover(event.table, stamp);
-    if (order_.IsAfter(stamp, event.stamp)) borrow(handover.origins, handover.row);
+    borrow(handover.origins, handover.row);
   }
   if (origins.empty()) return false;
   Hold(event, values, std::move(origins), row.history);
@@ -194,9 +196,11 @@ bool LargeValues::HandOverLate(const RowEvent& event, const Row& row) {
 }
 
 void LargeValues::Hold(const RowEvent& event, RowView values, std::vector<Inherited> origins, History& history) {
-  std::erase_if(history.handovers,
-                [&](const Stamp& stamp) { return waiting_.FindHandover(event.table, stamp).origins.empty(); });
-  if (history.handovers.size() == kHandoversOfAKeyMax) history.handovers.erase(history.handovers.begin());
+  std::erase_if(history.handovers, [&](const Stamp& stamp) {
+    const Handover handover = waiting_.FindHandover(event.table, stamp);
+    return handover.origins.empty() && handover.earlier.empty();
+  });
+  if (history.handovers.size() == kHandoversOfAKeyMax) Fold(event.table, history);
   history.handovers.push_back(event.stamp);
   Handover handover = waiting_.FindHandover(event.table, event.stamp);
   handover.old_key = event.key;
@@ -204,6 +208,36 @@ void LargeValues::Hold(const RowEvent& event, RowView values, std::vector<Inheri
   handover.origins = std::move(origins);
   if (!handover.new_key.empty()) follow_ups_.push_back({{.table = event.table}, handover.new_key});
   waiting_.PutHandover(event.table, event.stamp, std::move(handover));
+}
+
+// Leaves only the latest handover in the history, which then names the others.
+void LargeValues::Fold(uint32_t table, History& history) {
+  std::vector<Stamp>& stamps = history.handovers;
+  for (Stamp& stamp : stamps) {
+    if (order_.IsAfter(stamp, stamps.front())) std::swap(stamp, stamps.front());
+  }
+  Handover latest = waiting_.FindHandover(table, stamps.front());
+  latest.earlier.insert(latest.earlier.end(), stamps.begin() + 1, stamps.end());
+  waiting_.PutHandover(table, stamps.front(), std::move(latest));
+  stamps.resize(1);
+}
+
+std::vector<Stamp> LargeValues::HandoversAfter(const History& history, const RowEvent& event) {
+  std::vector<Stamp> found;
+  const auto add = [&](const std::vector<Stamp>& stamps) {
+    for (const Stamp& stamp : stamps) {
+      if (order_.IsAfter(stamp, event.stamp)) found.push_back(stamp);
+    }
+  };
+  add(history.handovers);
+  // A repeat may have made a handover anew, so two can name each other.
+  std::set<std::tuple<int64_t, uint64_t, uint64_t, Stamp::Kind>> opened;
+  for (size_t i = 0; i < found.size(); ++i) {
+    const auto [time_us, transaction, commit_order, change_order] = found[i].position;
+    if (opened.emplace(time_us, transaction, change_order, found[i].kind).second)
+      add(waiting_.FindHandover(event.table, found[i]).earlier);
+  }
+  return found;
 }
 
 // Whether the value is sure to be that of the row whose key changed, as far as its events have been read.
@@ -250,7 +284,10 @@ bool LargeValues::Take(RowEvent& event, std::vector<Inherited>* inherited) {
 
 void LargeValues::Decline(const RowEvent& insert) {
   const Stamp stamp = AsKind(insert.stamp, Stamp::Kind::kDelete);
-  if (!waiting_.FindHandover(insert.table, stamp).taken) waiting_.EraseHandover(insert.table, stamp);
+  Handover handover = waiting_.FindHandover(insert.table, stamp);
+  if (handover.taken) return;
+  if (handover.earlier.empty()) return waiting_.EraseHandover(insert.table, stamp);
+  waiting_.PutHandover(insert.table, stamp, {.earlier = std::move(handover.earlier)});
 }
 
 // Says whether the holder changed or, for kAsk, whether it would if the event's placeholders were filled.
@@ -277,8 +314,7 @@ bool LargeValues::OfferTo(std::vector<Inherited>& origins, std::string& values, 
 }
 
 bool LargeValues::OfferToHandovers(const History& history, const RowEvent& event, Offer offer) {
-  for (const Stamp& stamp : history.handovers) {
-    if (!order_.IsAfter(stamp, event.stamp)) continue;
+  for (const Stamp& stamp : HandoversAfter(history, event)) {
     Handover handover = waiting_.FindHandover(event.table, stamp);
     if (handover.taken && MayBeNewer(event.stamp, stamp)) continue;
     if (!OfferTo(handover.origins, handover.row, event, offer)) continue;

@@ -52,6 +52,8 @@ class LargeValues {
   void HandOver(const RowEvent& event, const Row& row);
   bool HandOverLate(const RowEvent& event, const Row& row);
   void Hold(const RowEvent& event, RowView values, std::vector<Inherited> origins, History& history);
+  void Fold(uint32_t table, History& history);
+  std::vector<Stamp> HandoversAfter(const History& history, const RowEvent& event);
   bool Take(RowEvent& event, std::vector<Inherited>* inherited);
   void Decline(const RowEvent& insert);
   bool CanLeaveKey(uint32_t table, const Version& origin, const Stamp& key_change) const;

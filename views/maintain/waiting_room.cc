@@ -6,8 +6,18 @@
 
 namespace viewkeeper {
 
+static void AppendStamps(const std::vector<Stamp>& stamps, std::string& out) {
+  for (const Stamp& stamp : stamps) AppendStamp(stamp, out);
+}
+static std::vector<Stamp> ReadStamps(ByteReader& reader) {
+  std::vector<Stamp> stamps;
+  while (!reader.done()) stamps.push_back(ReadStamp(reader));
+  return stamps;
+}
+
 void Fields(auto& archive, Handover& it) {
   archive(it.time_us, it.old_key, it.row, it.new_key, it.taken);
+  AsBytes(archive, it.earlier, AppendStamps, ReadStamps);
   AsBytes(archive, it.origins, AppendInherited, ReadInherited);
 }
 void Fields(auto& archive, WaitingRoom::Parked& it) {

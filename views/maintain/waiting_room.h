@@ -32,6 +32,7 @@ struct Handover {
   std::vector<Inherited> origins;  // Where each came from.
   std::string new_key;             // Empty until the insert has come.
   bool taken = false;              // The insert waits no more. The rest is kept for corrections.
+  std::vector<Stamp> earlier;      // Handovers of the same old key for which its history had no room.
 };
 
 // Holds what a TOAST placeholder makes wait, because the value that it stands for lies in a partition not yet read.
