@@ -199,3 +199,13 @@ def test_publishing_resumes_and_starts_over_with_tombstones(
 )
 def test_settings_that_cannot_work_are_refused(run_command: list[str], arguments: list[str], message: str) -> None:
     assert message in viewkeeper(*run_command, "--until-caught-up", *arguments, status=2).stderr
+
+
+def test_a_follower_can_ask_where_commits_end(broker: Broker, run_command: list[str], start: Start) -> None:
+    broker.produce(snapshot({}, {}))
+    service = start(*run_command)
+    service.wait_for_ok("/readyz")
+    with Stream(service, f"{CHANGES}?from=now&commits=true") as stream:
+        assert stream.next().name == "live"
+        broker.produce([event(3, 20)])
+        assert [stream.next().name for _ in range(2)] == [None, "commit"]

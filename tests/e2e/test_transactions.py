@@ -122,7 +122,9 @@ def test_the_total_never_changes_while_money_moves_and_connect_is_killed(shop, t
 
 def test_a_client_reads_its_own_writes(shop, start):
     service = start("rocksdb")
-    amount = f"SELECT freight + (SELECT sum(total) FROM invoices_cdc WHERE order_id = o.id) FROM orders o WHERE id = {FIRST}"
+    amount = (
+        f"SELECT freight + (SELECT sum(total) FROM invoices_cdc WHERE order_id = o.id) FROM orders o WHERE id = {FIRST}"
+    )
 
     def write(session=shop.database.session):
         change = f"UPDATE orders SET freight = freight + 1 WHERE id = {FIRST} RETURNING pg_current_xact_id()::text"

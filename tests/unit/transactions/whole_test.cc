@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <numeric>
-#include <thread>
 
+#include "service/ingest/merger.h"
 #include "service/ingest/pipeline.h"
 #include "service/metrics/diagnosis.h"
 #include "service/transactions/transaction_state.h"
@@ -256,6 +256,40 @@ TEST_F(OneBank, OneTopicMayHoldEventsAndEndsAlike) {
   FakeKafka kafka(random_, sent_, {{"everything", 3}});
   auditor.CatchUp(kafka);
   ExpectAllApplied(auditor, banks_);
+}
+
+TEST_F(OneBank, OnlyTheFirstTransactionWaitsForTheClock) {
+  const Schema schema = Compile(kBankSchema);
+  for (const int32_t partitions : {1, 3}) {
+    Bank& bank = Open({.transaction_partitions = partitions});
+    for (int i = 0; i < 30; ++i) bank.Transact({i, i + 1, i + 2});
+    Decoder decoder(schema.tables());
+    Sequencer sequencer({});
+    Merger merger(sequencer, schema.tables(), {}, {.wait = std::chrono::hours(1)}, false);
+    std::map<PartitionName, int64_t> ends;
+    const auto survey = [&] {
+      Survey found{sequencer.survey_request().ticket};
+      for (const auto& [topic, count] : topics_) {
+        for (int32_t i = 0; i < count; ++i) found.ranges.push_back({topic, i, 0, ends[{topic, i}]});
+      }
+      merger.NoteSurvey(found);
+    };
+    survey();
+    ChangeBatch batch(schema.tables());
+    size_t whole = 0;
+    for (const auto& [name, json] : bank.Send()) {
+      const Record record{.topic = name.first, .partition = name.second, .offset = ends[name]++, .payload = json};
+      const Decoded decoded = decoder.Decode(record, merger.EmptiedBatch()).OrThrow();
+      merger.Hold(record, decoded);
+      if (decoded.transaction.kind == TransactionNote::Kind::kEnd && ++whole == 1) {
+        ASSERT_FALSE(merger.Choose());
+        for (const int hour : {0, 1}) merger.Tend(Merger::Clock::time_point(std::chrono::hours(hour)));
+        survey();
+      }
+      while (merger.has_chosen() || merger.Choose()) merger.Release(batch);
+      ASSERT_EQ(batch.changes().size(), 3 * whole) << "with partitions: " << partitions;
+    }
+  }
 }
 
 TEST(TransactionIds, HoldsOnlyWhatWasAddedOrSeenFinished) {
