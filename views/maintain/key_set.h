@@ -1,20 +1,25 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
+#include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "views/base/arena.h"
+#include "views/table/key_table.h"
 
 namespace viewkeeper {
 
-// Keys waiting to be worked on, each once, in the order in which they came, and each with some bytes of its own.
+// Keys waiting to be worked on, each once, and each with some bytes of its own.
 class KeySet {
  public:
+  // The key and the payload lie directly behind it.
   struct Item {
-    std::string_view key;
-    std::string_view payload;
+    uint32_t key_size = 0;
+    uint32_t payload_size = 0;
+
+    std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
+    std::string_view payload() const { return {key().data() + key_size, payload_size}; }
   };
 
   // `total_bytes` sums the memory of several sets.
@@ -23,43 +28,43 @@ class KeySet {
   // `payload` is called only for a new key.
   template <typename Payload>
   void Add(std::string_view key, Payload&& payload) {
-    if (!items_.empty() && items_.back().key == key) return;
-    keys_.lazy_emplace(key, [&](const auto& construct) {
-      const Item& item = items_.emplace_back(Item{arena_.Copy(key), arena_.Copy(payload())});
-      construct(item.key);
-      const size_t bytes = item.key.size() + item.payload.size() + kItemOverheadBytes;
-      bytes_ += bytes;
-      total_bytes_ += bytes;
-    });
+    const TaggedKey tagged(key);
+    if (keys_.Find(tagged) == nullptr) Insert(tagged, payload());
   }
   void Add(std::string_view key) {
     Add(key, [] { return std::string_view(); });
   }
 
-  // Visits and removes all. The visitor must not add to this set.
+  // Hands all items to the visitor at once, in key order as the store has them, and removes them. The visitor must not
+  // add to this set.
+  template <typename Visitor>
+  void DrainTogether(Visitor&& visit) {
+    if (items_.empty()) return;
+    Sort();
+    total_bytes_ -= std::exchange(bytes_, 0);
+    visit(std::span<const Item* const>(items_));
+    Clear();
+  }
+  // The same, one by one.
   template <typename Visitor>
   void Drain(Visitor&& visit) {
-    if (items_.empty()) return;
-    total_bytes_ -= bytes_;
-    bytes_ = 0;
-    for (const Item& item : items_) visit(item);
-    items_.clear();
-    if (items_.capacity() > kItemsKeptMax) items_.shrink_to_fit();
-    keys_.clear();
-    arena_.Reset();
+    DrainTogether([&](std::span<const Item* const> items) {
+      for (const Item* item : items) visit(*item);
+    });
   }
 
   bool empty() const { return items_.empty(); }
   size_t bytes() const { return bytes_; }
 
  private:
-  static constexpr size_t kItemOverheadBytes = 80;
-  static constexpr size_t kItemsKeptMax = 1024;
+  void Insert(const TaggedKey& key, std::string_view payload);
+  void Sort();
+  void Clear();
 
   size_t& total_bytes_;
   size_t bytes_ = 0;
-  absl::flat_hash_set<std::string_view> keys_;
-  std::vector<Item> items_;
+  KeyTable<const Item> keys_;
+  std::vector<const Item*> items_;
   Arena arena_;
 };
 

@@ -151,7 +151,7 @@ void Retainer::Propagate() {
   for (const uint32_t table : parents_first_) {
     tables_[table].changed.Drain([&](const KeySet::Item& item) {
       for (const Reference& reference : database_.plan().retention.references) {
-        if (reference.parent == table) RejudgeFound(reference.child, reference.children, item.key);
+        if (reference.parent == table) RejudgeFound(reference.child, reference.children, item.key());
       }
     });
   }

@@ -12,6 +12,15 @@ bool AnyIsComputed(const std::vector<ExprPtr>& values) {
   return std::ranges::any_of(values, [](const ExprPtr& value) { return value->kind != Expr::Kind::kColumn; });
 }
 
+// Whether the stage key that a changed row touches is the key of that row's group.
+bool TouchesItsGroup(const TriggerPlan& trigger, const RelationPlan& relation) {
+  const auto is_column = [](const KeyPart& part, uint32_t column) {
+    return part.value->kind == Expr::Kind::kColumn && part.value->slot == column;
+  };
+  return trigger.target == TriggerPlan::Target::kStageKey && relation.group &&
+         std::ranges::equal(trigger.start, *relation.group, is_column);
+}
+
 }  // namespace
 
 StageMaintainer::Trigger::Trigger(StageMaintainer& owner, const TriggerPlan& plan)
@@ -83,7 +92,13 @@ StageMaintainer::StageMaintainer(Workshop& workshop, const StagePlan& stage, uin
                        stage.output == workshop.database.plan().views[stage.view].relation),
       runner_(workshop.database, stage),
       keys_(workshop.pending_bytes) {
-  for (const TriggerPlan& trigger : stage.triggers) triggers_.emplace_back(*this, trigger);
+  if (stage.group_prefix.empty()) spaces_by_key_.push_back(&workshop.database.relation(stage.output).space());
+  for (const TriggerPlan& trigger : stage.triggers) {
+    triggers_.emplace_back(*this, trigger);
+    const Relation& input = workshop.database.relation(trigger.relation);
+    if (TouchesItsGroup(trigger, input.plan()) && std::ranges::count(spaces_by_key_, &input.space()) == 0)
+      spaces_by_key_.push_back(&input.space());
+  }
 }
 
 void StageMaintainer::Run(absl::FunctionRef<void()> make_room) {
@@ -108,21 +123,30 @@ void StageMaintainer::Reach(Trigger& trigger, Path path, std::string_view key, a
 void StageMaintainer::Drain(Trigger& trigger, absl::FunctionRef<void()> make_room) {
   if (trigger.plan.target != TriggerPlan::Target::kHop) return Recompute(make_room);
   trigger.hops.Drain(
-      [&](const KeySet::Item& hop) { Reach(triggers_[trigger.plan.next], trigger.plan.path, hop.key, make_room); });
+      [&](const KeySet::Item& hop) { Reach(triggers_[trigger.plan.next], trigger.plan.path, hop.key(), make_room); });
 }
 
 void StageMaintainer::Recompute(absl::FunctionRef<void()> make_room) {
-  StageRows& output = workshop_.database.stage_rows(stage_.output);
-  keys_.Drain([&](const KeySet::Item& item) {
-    DecodeRow(item.payload, key_values_);
-    workshop_.timers.Set(runner_.Run(key_values_, workshop_.now, rows_), timer_owner_, item.key, item.payload);
-    ++workshop_.keys_recomputed;
-    const std::string_view group_key =
-        stage_.group_prefix.empty() ? item.key : group_key_.assign(stage_.group_prefix).append(item.key);
-    if (output.Replace(group_key, rows_) && feeds_publisher_) publisher_.OnReplace(group_key, output.old_rows(), rows_);
-    workshop_.database.cache().Relieve();
+  GroupCache& cache = workshop_.database.cache();
+  const auto expect = [&](const KeySet::Item* item) {
+    for (GroupSpace* space : spaces_by_key_) space->Expect(item->key());
+  };
+  const auto work = [&](const KeySet::Item* item) {
+    RecomputeKey(*item);
+    cache.Relieve();
     if (workshop_.IsCrowded()) make_room();
-  });
+  };
+  keys_.DrainTogether([&](std::span<const KeySet::Item* const> items) { cache.WorkThrough(items, expect, work); });
+}
+
+void StageMaintainer::RecomputeKey(const KeySet::Item& item) {
+  DecodeRow(item.payload(), key_values_);
+  workshop_.timers.Set(runner_.Run(key_values_, workshop_.now, rows_), timer_owner_, item.key(), item.payload());
+  ++workshop_.keys_recomputed;
+  const std::string_view group_key =
+      stage_.group_prefix.empty() ? item.key() : group_key_.assign(stage_.group_prefix).append(item.key());
+  StageRows& output = workshop_.database.stage_rows(stage_.output);
+  if (output.Replace(group_key, rows_) && feeds_publisher_) publisher_.OnReplace(group_key, output.old_rows(), rows_);
 }
 
 }  // namespace viewkeeper

@@ -65,6 +65,7 @@ class StageMaintainer {
   void Reach(Trigger& trigger, Path path, std::string_view key, absl::FunctionRef<void()> make_room);
   void Drain(Trigger& trigger, absl::FunctionRef<void()> make_room);
   void Recompute(absl::FunctionRef<void()> make_room);
+  void RecomputeKey(const KeySet::Item& item);
 
   Workshop& workshop_;
   const StagePlan& stage_;
@@ -73,6 +74,7 @@ class StageMaintainer {
   bool feeds_publisher_;
   StageRunner runner_;
   std::deque<Trigger> triggers_;
+  std::vector<GroupSpace*> spaces_by_key_;  // Those in which a key names a group that recomputing it reads.
   KeySet keys_;
   bool everything_ = false;
   RowList rows_;

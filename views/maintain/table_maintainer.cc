@@ -37,10 +37,15 @@ ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch) {
     ledger_.load->bookmark.clear();
     ledger_.dirty = true;
   }
-  for (const ChangeBatch::Change& change : batch.changes()) {
+  const auto expect = [&](const ChangeBatch::Change& change) {
+    using enum ChangeHeader::Op;
+    if (change.table != ChangeBatch::kNoTable && change.header.op != kTruncate)
+      database_.table(change.table).Expect(change.key, change.group, change.header.op != kUpdate);
+  };
+  database_.cache().WorkThrough(batch.changes(), expect, [&](const ChangeBatch::Change& change) {
     const ChangeHeader& header = change.header;
     const Stamp stamp = loading_ ? ledger_.AdmitLoaded(change) : ledger_.Admit(change, origins_[header.origin]);
-    if (change.table == ChangeBatch::kNoTable) continue;
+    if (change.table == ChangeBatch::kNoTable) return;
     views_.Attribute(CauseOf(header.position, stamp.is_snapshot()));
     const bool applied =
         header.op == ChangeHeader::Op::kTruncate
@@ -49,7 +54,7 @@ ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch) {
                            header.changes_key, change.has_placeholder, change.key, change.group, change.row});
     ++(applied ? counts.applied : counts.repeats);
     views_.Relieve();
-  }
+  });
   return counts;
 }
 

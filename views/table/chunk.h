@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "views/base/bytes.h"
@@ -21,10 +21,10 @@ struct Entry {
   std::string_view value;
 };
 
-// Steps through the entries of a chunk's stored bytes.
-class ChunkReader {
+// Steps through the entries of a chunk.
+class EntryReader {
  public:
-  explicit ChunkReader(std::string_view stored) : reader_(stored.substr(1)) {}
+  explicit EntryReader(std::string_view entries) : reader_(entries) {}
 
   bool Next(Entry& entry) {
     if (reader_.done()) return false;
@@ -52,23 +52,31 @@ inline int CompareKeys(std::string_view left, std::string_view right) {
 //   entry = varint size | key | varint size | value
 class Chunk {
  public:
-  explicit Chunk(ValueTag tag) : bytes_(1, static_cast<char>(tag)) {}
-  explicit Chunk(std::string stored) : bytes_(std::move(stored)) {}
+  Chunk() = default;
+  explicit Chunk(std::string_view entries);
+  Chunk(Chunk&& other) noexcept { *this = std::move(other); }
+  Chunk& operator=(Chunk&& other) noexcept;  // Leaves `other` empty.
 
   // Valid until the chunk changes.
   std::optional<std::string_view> Find(std::string_view key) const;
+  // The entries whose keys are not below `key`.
+  std::string_view From(std::string_view key) const { return entries().substr(key.empty() ? 0 : Locate(key).begin); }
   // Requires: neither argument points into the chunk.
   void Put(std::string_view key, std::string_view value);
-  bool Erase(std::string_view key);
+  void Erase(std::string_view key);
 
-  // Moves the upper entries into a new part. Gives nothing if there is only one entry.
+  // Moves the upper entries into a new chunk. Gives nothing if there is only one entry.
   std::optional<Chunk> Split();
-  void SetTag(ValueTag tag) { bytes_[0] = static_cast<char>(tag); }
 
-  bool empty() const { return bytes_.size() == 1; }
-  std::string_view FirstKey() const { return ByteReader(stored().substr(1)).Sized(); }
-  std::string_view stored() const { return bytes_; }
-  size_t memory_bytes() const { return bytes_.capacity(); }
+  bool empty() const { return size_ == 0; }
+  std::string_view entries() const { return {empty() ? nullptr : first(), size_}; }
+  std::string_view FirstKey() const { return ByteReader(entries()).Sized(); }
+  // Requires: !empty().
+  std::string_view Stored(ValueTag tag);
+  size_t memory_bytes() const { return capacity_; }
+
+  // Has the processor start loading the entries, and the room for one more.
+  void Prefetch() const;
 
  private:
   struct Place {
@@ -77,10 +85,15 @@ class Chunk {
     std::string_view value;
   };
 
+  char* first() const { return bytes_.get() + sizeof(ValueTag); }
   Place Locate(std::string_view key) const;
+  // Takes new memory with room for `size` bytes of entries, and copies `entries` there.
+  void Reallocate(size_t size, std::string_view entries);
 
-  std::string bytes_;
-  mutable uint32_t finger_ = 1;  // Where some entry starts. Keys tend to rise, and a Put to follow a Find.
+  std::unique_ptr<char[]> bytes_;  // It goes on for a key's head beyond the last entry.
+  uint32_t capacity_ = 0;
+  uint32_t size_ = 0;            // Of the entries.
+  mutable uint32_t finger_ = 0;  // Where some entry starts. Keys tend to rise, and a Put to follow a Find.
 };
 
 }  // namespace viewkeeper

@@ -78,6 +78,10 @@ void Database::ScanInPages(RelationId id, Path path, std::string_view key, bool 
   for (bool done = false; !done;) {
     Place next;
     size_t rows = 0;
+    if (path.kind == Path::Kind::kIndex) {
+      indexes_[path.index]->Expect(key, from.entry, kRowsPerPage);
+      cache_.Gather();
+    }
     done = ScanFrom(id, path, key, from, with_expired, [&](const RowRef& row, std::string_view entry_key) {
       visit(row);
       if (++rows < kRowsPerPage) return true;

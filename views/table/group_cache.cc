@@ -1,7 +1,5 @@
 #include "views/table/group_cache.h"
 
-#include <algorithm>
-
 namespace viewkeeper {
 
 bool GroupCache::IsFull() const {
@@ -13,6 +11,11 @@ bool GroupCache::IsFull() const {
 // Changed groups cannot be evicted. Their chunks have up to a quarter of spare room.
 size_t GroupCache::DirtyMemory() const {
   return static_cast<size_t>(ledger_.dirty_bytes) / 4 * 5 + ledger_.dirty_groups * (sizeof(Group) + 64);
+}
+
+void GroupCache::Gather() {
+  for (GroupSpace* space : ledger_.expecting) space->Gather();
+  ledger_.expecting.clear();
 }
 
 void GroupCache::WriteOut() {
@@ -28,25 +31,27 @@ void GroupCache::Commit() {
   Relieve();
 }
 
+void GroupCache::Spill() {
+  WriteOut();
+  ledger_.store.Flush().OrThrow();
+  spilled_ = true;
+}
+
 void GroupCache::Shrink() {
-  if (DirtyMemory() > budget_.row_cache_bytes() / 16 * 11) {
-    WriteOut();
-    ledger_.store.Flush().OrThrow();
-    spilled_ = true;
+  if (DirtyMemory() > budget_.row_cache_bytes() / 16 * 11) Spill();
+  if (Evict() || ledger_.dirty_groups == 0) return;
+  Spill();
+  Evict();
+}
+
+// Says whether it freed enough. Within a few turns of the rings, nearly all that is unchanged goes.
+bool GroupCache::Evict() {
+  const auto target = static_cast<int64_t>(budget_.row_cache_bytes() / 16 * 15);
+  for (size_t sweeps = 0; ledger_.memory_bytes > target && sweeps < 4 * kSweepsPerTurn; ++sweeps) {
+    for (LargeGroup* group : ledger_.large_groups) group->Sweep();
+    for (auto& [id, space] : spaces_) space.Sweep();
   }
-  std::vector<std::pair<uint64_t, size_t>> uses;
-  for (const auto& [id, space] : spaces_)
-    space.VisitUses([&](uint64_t used, size_t bytes) { uses.emplace_back(used, bytes); });
-  std::ranges::sort(uses);
-  // Going well below the limit spreads the cost of this pass over many groups.
-  const auto target = static_cast<int64_t>(budget_.row_cache_bytes() / 4 * 3);
-  int64_t memory = ledger_.memory_bytes;
-  uint64_t time = 0;
-  for (auto use = uses.begin(); use != uses.end() && memory > target; ++use) {
-    memory -= static_cast<int64_t>(use->second);
-    time = use->first + 1;
-  }
-  for (auto& [id, space] : spaces_) space.Evict(time);
+  return ledger_.memory_bytes <= target;
 }
 
 }  // namespace viewkeeper

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <span>
 
 #include "views/base/memory_budget.h"
 #include "views/table/group_space.h"
@@ -25,12 +27,29 @@ class GroupCache {
     if (static_cast<size_t>(ledger_.memory_bytes) > budget_.row_cache_bytes()) Shrink();
   }
 
+  // Does `work` for each item in turn. A little earlier, `expect` names the item's groups with GroupSpace::Expect(), so
+  // that the waits for the store and for memory overlap.
+  template <typename Item>
+  void WorkThrough(std::span<const Item> items, auto&& expect, auto&& work) {
+    constexpr size_t kItemsAhead = 64;
+    for (size_t first = 0; first < items.size(); first += kItemsAhead) {
+      const std::span<const Item> window = items.subspan(first, std::min(kItemsAhead, items.size() - first));
+      if (window.size() > 1) std::ranges::for_each(window, expect);
+      Gather();
+      std::ranges::for_each(window, work);
+    }
+  }
+  // Brings in the groups that are expected.
+  void Gather();
+
   // Writes the changed groups, and commits the store.
   void Commit();
 
  private:
   void WriteOut();
+  void Spill();
   void Shrink();
+  bool Evict();
   size_t DirtyMemory() const;
 
   GroupLedger ledger_;

@@ -5,7 +5,7 @@ namespace {
 
 bool VisitChunk(std::string_view stored, EntryVisitor visit) {
   Entry entry;
-  for (ChunkReader reader(stored); reader.Next(entry);) {
+  for (EntryReader reader(stored.substr(1)); reader.Next(entry);) {
     if (!visit(entry)) return false;
   }
   return true;

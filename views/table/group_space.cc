@@ -5,36 +5,87 @@
 namespace viewkeeper {
 namespace {
 
+// Reading ahead stops here, since groups may hold huge rows.
+constexpr size_t kGatherBytesMax = size_t{1} << 20;
+constexpr size_t kGroupsAhead = 8;
+
 bool KeyIsLess(const Group* left, const Group* right) { return CompareKeys(left->key(), right->key()) < 0; }
 
 }  // namespace
 
-GroupSpace::GroupSpace(GroupLedger& ledger, SpaceId id) : ledger_(ledger), id_(id) {
+GroupSpace::GroupSpace(GroupLedger& ledger, SpaceId id) : ledger_(ledger), id_(id), highest_(SpaceKey(id)) {
   const std::unique_ptr<Cursor> cursor = ledger_.store.writer_view().Scan(SpaceRange(id), Direction::kBackward);
   if (cursor->Next().OrThrow()) highest_ = cursor->key();
 }
 
-Group& GroupSpace::Fetch(std::string_view key) {
-  if (const auto found = groups_.find(key); found != groups_.end()) return **found;
-  std::string store_key = SpaceKey(id_, key);
-  std::string stored;
-  // Ids mostly rise, so most new groups need no look-up.
-  if (store_key <= highest_ && !ledger_.store.writer_view().Get(store_key, stored).OrThrow()) stored.clear();
-  return Add(std::move(store_key), std::move(stored));
+Group& GroupSpace::Fetch(const TaggedKey& key) {
+  Group* group = groups_.Find(key);
+  if (group == nullptr) {
+    std::string store_key = SpaceKey(id_, key.key);
+    std::string stored;
+    // Ids mostly rise, so most new groups need no look-up.
+    if (store_key <= highest_ && !ledger_.store.writer_view().Get(store_key, stored).OrThrow()) stored.clear();
+    group = &Add(std::move(store_key), stored);
+  }
+  group->used_ = true;
+  last_ = group;
+  last_tag_ = key.tag;
+  return *group;
 }
 
-Group& GroupSpace::Add(std::string store_key, std::string stored) {
-  return **groups_.insert(std::make_unique<Group>(ledger_, std::move(store_key), std::move(stored))).first;
+Group& GroupSpace::Add(std::string store_key, std::string_view stored) {
+  auto owned = std::make_unique<Group>(ledger_, std::move(store_key), stored);
+  Group& group = *owned;
+  ring_.Add(std::move(owned));
+  groups_.Insert(TaggedKey(group.key()), group);
+  ledger_.memory_bytes += group.HeadBytes();
+  return group;
+}
+
+// Each loop starts all its loads before the next one waits for any.
+void GroupSpace::Gather() {
+  found_.clear();
+  missing_.clear();
+  for (const TaggedKey& key : expected_) {
+    if (const Group* group = groups_.Find(key)) {
+      if (found_.empty() || found_.back() != group) __builtin_prefetch(found_.emplace_back(group));
+    } else if (CompareKeys(key.key, std::string_view(highest_).substr(kSpacePrefixBytes)) <= 0) {
+      missing_.push_back(SpaceKey(id_, key.key));
+    }
+  }
+  expected_.clear();
+  if (missing_.size() > 1) ReadMissing();
+  for (const Group* group : found_) group->whole_.Prefetch();
+}
+
+void GroupSpace::ReadMissing() {
+  std::vector<std::string_view> keys(missing_.begin(), missing_.end());
+  std::ranges::sort(keys);
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  size_t bytes = 0;
+  const auto add = [&](size_t i, std::optional<std::string_view> stored) {
+    Add(std::string(keys[i]), stored.value_or("")).used_ = true;
+    bytes += stored.value_or("").size();
+    return bytes < kGatherBytesMax;
+  };
+  ledger_.store.writer_view().GetMany(keys, add).OrThrow();
+}
+
+void GroupSpace::NoteChange(Group& group) {
+  if (group.is_dirty()) return;
+  dirty_.push_back(&group);
+  ++ledger_.dirty_groups;
 }
 
 void GroupSpace::Put(Group& group, std::string_view key, std::string_view value) {
-  if (!group.is_dirty()) dirty_.push_back(&group);
-  group.Put(key, value);
+  NoteChange(group);
+  group.Put(ledger_, key, value);
 }
 
 void GroupSpace::Erase(Group& group, std::string_view key) {
-  const bool was_dirty = group.is_dirty();
-  if (group.Erase(key) && !was_dirty) dirty_.push_back(&group);
+  if (!group.Find(key)) return;
+  NoteChange(group);
+  group.Erase(ledger_, key);
 }
 
 std::vector<Group*> GroupSpace::Page(std::string_view from, size_t limit) {
@@ -43,9 +94,8 @@ std::vector<Group*> GroupSpace::Page(std::string_view from, size_t limit) {
       ledger_.store.writer_view().Scan({SpaceKey(id_, from), SpaceRange(id_).end}, Direction::kForward);
   while (page.size() < limit && cursor->Next().OrThrow()) {
     if (TagOf(cursor->value()) == ValueTag::kPart) continue;
-    const auto found = groups_.find(cursor->key().substr(kSpacePrefixBytes));
-    page.push_back(found != groups_.end() ? found->get()
-                                          : &Add(std::string(cursor->key()), std::string(cursor->value())));
+    Group* found = groups_.Find(TaggedKey(cursor->key().substr(kSpacePrefixBytes)));
+    page.push_back(found != nullptr ? found : &Add(std::string(cursor->key()), cursor->value()));
   }
   for (Group* group : dirty_) {
     if (!group->in_store_ && CompareKeys(group->key(), from) >= 0) page.push_back(group);
@@ -70,35 +120,25 @@ void GroupSpace::VisitGroups(std::string_view prefix, absl::FunctionRef<void(Gro
 }
 
 void GroupSpace::WriteOut() {
-  // Sorting the keys' first bytes, which lie side by side, is far quicker than following a pointer to each.
-  std::vector<std::pair<uint64_t, Group*>> sorted;
-  sorted.reserve(dirty_.size());
-  for (Group* group : dirty_) {
-    uint64_t first_bytes = 0;
-    group->key().copy(reinterpret_cast<char*>(&first_bytes), sizeof first_bytes);
-    sorted.emplace_back(__builtin_bswap64(first_bytes), group);
+  const std::vector<uint32_t> order = KeyOrder(dirty_.size(), [&](size_t i) { return dirty_[i]->key(); });
+  for (size_t i = 0; i < order.size(); ++i) {
+    if (i + 2 * kGroupsAhead < order.size()) {
+      __builtin_prefetch(dirty_[order[i + 2 * kGroupsAhead]]);
+      dirty_[order[i + kGroupsAhead]]->whole_.Prefetch();
+    }
+    dirty_[order[i]]->WriteOut(ledger_.store);
   }
-  std::ranges::sort(sorted, [](const auto& left, const auto& right) {
-    return left.first != right.first ? left.first < right.first : KeyIsLess(left.second, right.second);
-  });
-  for (const auto& [first_bytes, group] : sorted) group->WriteOut();
   dirty_.clear();
 }
 
-void GroupSpace::VisitUses(absl::FunctionRef<void(uint64_t used, size_t bytes)> visit) const {
-  for (const std::unique_ptr<Group>& group : groups_) {
-    if (!group->is_dirty()) visit(group->used_, static_cast<size_t>(group->HeadBytes()));
-    group->VisitParts(visit);
-  }
-}
-
-void GroupSpace::Evict(uint64_t time) {
-  last_ = nullptr;
-  absl::erase_if(groups_, [&](const std::unique_ptr<Group>& group) {
-    group->Trim(time);
-    if (group->is_dirty() || group->used_ >= time) return false;
-    if (group->in_store_ && group->store_key_ > highest_) highest_ = group->store_key_;
-    return true;
+void GroupSpace::Sweep() {
+  last_tag_ = kNoTag;
+  ring_.Sweep([&](Group& group) {
+    if (std::exchange(group.used_, false) || group.is_dirty()) return true;
+    if (group.in_store_ && group.store_key_ > highest_) highest_ = group.store_key_;
+    groups_.Erase(TaggedKey(group.key()));
+    ledger_.memory_bytes -= group.HeadBytes();
+    return false;
   });
 }
 

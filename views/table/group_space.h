@@ -1,13 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "views/table/group.h"
+#include "views/table/key_table.h"
 
 namespace viewkeeper {
 
@@ -18,13 +17,20 @@ class GroupSpace {
  public:
   GroupSpace(GroupLedger& ledger, SpaceId id);
 
-  // A group with no entries is as good as none, so this always gives one. It is valid until the next Evict().
+  // A group with no entries is as good as none, so this always gives one. It is valid until the next Sweep().
   Group& At(std::string_view key) {
+    const TaggedKey tagged(key);
     // A query reads several tables of one order in a row.
-    if (last_ == nullptr || CompareKeys(last_->key(), key) != 0) last_ = &Fetch(key);
-    last_->used_ = ++ledger_.clock;
-    return *last_;
+    return tagged.tag == last_tag_ && (tagged.is_short() || last_->key() == key) ? *last_ : Fetch(tagged);
   }
+
+  // Says that the group will soon be needed. `key` must last until Gather().
+  void Expect(std::string_view key) {
+    if (expected_.empty()) ledger_.expecting.push_back(this);
+    groups_.Prefetch(expected_.emplace_back(key));
+  }
+  // Reads together the expected groups that are not in memory, and has the processor load the others.
+  void Gather();
 
   // Requires: neither `key` nor `value` points into the group.
   void Put(Group& group, std::string_view key, std::string_view value);
@@ -37,29 +43,29 @@ class GroupSpace {
   void VisitGroups(std::string_view prefix, absl::FunctionRef<void(Group&)> visit, absl::FunctionRef<void()> between);
 
   void WriteOut();
-  // Visits what could be evicted.
-  void VisitUses(absl::FunctionRef<void(uint64_t used, size_t bytes)> visit) const;
-  // Forgets what is unchanged and was last used before `time`. Requires: what WriteOut() wrote has been flushed.
-  void Evict(uint64_t time);
+  // Forgets some unchanged groups that have not been used for a turn of the ring.
+  // Requires: what WriteOut() wrote has been flushed.
+  void Sweep();
 
  private:
-  struct ByKey {
-    using is_transparent = void;
-    static std::string_view KeyOf(std::string_view key) { return key; }
-    static std::string_view KeyOf(const std::unique_ptr<Group>& group) { return group->key(); }
-    size_t operator()(const auto& item) const { return absl::Hash<std::string_view>()(KeyOf(item)); }
-    bool operator()(const auto& left, const auto& right) const { return CompareKeys(KeyOf(left), KeyOf(right)) == 0; }
-  };
+  static constexpr uint64_t kNoTag = kKeyHeadBytes << 1;  // No key has it.
 
-  Group& Fetch(std::string_view key);
-  Group& Add(std::string store_key, std::string stored);
+  Group& Fetch(const TaggedKey& key);
+  Group& Add(std::string store_key, std::string_view stored);
+  void ReadMissing();
+  void NoteChange(Group& group);
 
   GroupLedger& ledger_;
   SpaceId id_;
-  absl::flat_hash_set<std::unique_ptr<Group>, ByKey, ByKey> groups_;
+  SweepRing<std::unique_ptr<Group>> ring_;
+  KeyTable<Group> groups_;
   std::vector<Group*> dirty_;
   Group* last_ = nullptr;
+  uint64_t last_tag_ = kNoTag;
   std::string highest_;  // No group that is in the store but not in memory has a store key above this.
+  std::vector<TaggedKey> expected_;
+  std::vector<const Group*> found_;
+  std::vector<std::string> missing_;  // Store keys.
 };
 
 }  // namespace viewkeeper

@@ -3,6 +3,16 @@
 #include <numeric>
 
 namespace viewkeeper {
+namespace {
+
+// The key of the table's row that an entry lists, and its group if that differs.
+RowRef Listed(const Entry& entry) {
+  ByteReader reader(entry.value);
+  const size_t key_size = std::min<size_t>(reader.Varint(), entry.key.size());
+  return {.group = reader.rest(), .key = entry.key.substr(entry.key.size() - key_size)};
+}
+
+}  // namespace
 
 RowIndex::RowIndex(GroupCache& cache, const IndexPlan& plan, Relation& relation, const Conventions& conventions)
     : plan_(plan),
@@ -34,12 +44,20 @@ bool RowIndex::Scan(std::string_view key, std::string_view from,
       }
       return true;
     }
-    ByteReader reader(entry.value);
-    const size_t key_size = std::min<size_t>(reader.Varint(), entry.key.size());
-    const std::optional<RowRef> row =
-        table_->Peek(entry.key.substr(entry.key.size() - key_size), reader.rest(), plan_.with_expired);
+    const RowRef listed = Listed(entry);
+    const std::optional<RowRef> row = table_->Peek(listed.key, listed.group, plan_.with_expired);
     if (!row) Throw(sqlstate::kCorruption, "an index of {} lists a row that is not stored", table_->plan().name);
     return visit(*row, entry.key);
+  });
+}
+
+void RowIndex::Expect(std::string_view key, std::string_view from, size_t limit) {
+  Group& group = space_.At(key);
+  if (table_ == nullptr || !group.is_large()) return;
+  group.Scan(from, 0, [&](const Entry& entry) {
+    const RowRef listed = Listed(entry);
+    table_->Expect(listed.key, listed.group, false);
+    return --limit > 0;
   });
 }
 

@@ -21,6 +21,10 @@ class RowIndex : public RowListener {
   bool Scan(std::string_view key, std::string_view from,
             absl::FunctionRef<bool(const RowRef&, std::string_view)> visit);
 
+  // Names the groups of the first `limit` rows that Scan() would visit, as GroupSpace::Expect() does, if there are
+  // many.
+  void Expect(std::string_view key, std::string_view from, size_t limit);
+
   void OnChange(const RowImage* before, const RowImage* after) override;
 
  private:

@@ -35,6 +35,13 @@ std::optional<std::string_view> TableRows::Locate(std::string_view key) {
   return locator_->At(pager_.PageOf(key)).Find(pager_.EntryOf(key));
 }
 
+void TableRows::Expect(std::string_view key, std::string_view likely_group, bool is_new) {
+  if (locator_ == nullptr) return space().Expect(key);
+  if (!likely_group.empty()) space().Expect(likely_group);
+  // A page of ids is mostly the one that was used last.
+  if ((is_new || likely_group.empty()) && !pager_.packs()) locator_->Expect(key);
+}
+
 void TableRows::Find(std::string_view key, std::string_view likely_group, Found& found) {
   const auto find_in = [&](std::string_view group) {
     const std::optional<std::string_view> value = space().At(group).Find(EntryKey(key));

@@ -15,6 +15,7 @@ class KeyPager {
  public:
   explicit KeyPager(const RelationPlan& table) : packs_(table.columns[table.key->back()].type.IsInteger()) {}
 
+  bool packs() const { return packs_; }
   std::string_view PageOf(std::string_view key);  // Valid until the next call.
   std::string_view EntryOf(std::string_view key) const { return key.substr(packs_ ? key.size() - 1 : key.size()); }
   std::string KeyOf(std::string_view page, std::string_view entry) const;
@@ -41,6 +42,9 @@ class TableRows : public Relation {
 
   // The tables that share this one's groups, itself included.
   void SetFamily(std::vector<TableRows*> family) { family_ = std::move(family); }
+
+  // Names the groups that Find() will read, as GroupSpace::Expect() does. `is_new` says that the row is likely absent.
+  void Expect(std::string_view key, std::string_view likely_group, bool is_new);
 
   // `likely_group` may be empty or wrong; if it is right, the locator is not read.
   void Find(std::string_view key, std::string_view likely_group, Found& found);

@@ -42,13 +42,14 @@ auto AppendTo(Listing& listing) {
 TEST(Chunk, AgreesWithAMapThroughSplits) {
   for (uint32_t seed = 1; seed <= 50; ++seed) {
     std::mt19937 random(seed);
-    Chunk chunk(ValueTag::kPart);
+    Chunk chunk;
     Entries model;
     for (int step = 0; step < 300; ++step) {
       const std::string key = AnyKey(random);
       ASSERT_EQ(chunk.Find(key), model.contains(key) ? std::optional(model[key]) : std::nullopt) << "seed " << seed;
       if (random() % 3 == 0) {
-        ASSERT_EQ(chunk.Erase(key), model.erase(key) == 1) << "seed " << seed;
+        chunk.Erase(key);
+        model.erase(key);
       } else {
         chunk.Put(key, model[key] = AnyValue(random));
       }
@@ -60,7 +61,7 @@ TEST(Chunk, AgreesWithAMapThroughSplits) {
       for (const Chunk* half : {&std::as_const(chunk), &*upper}) {
         ASSERT_FALSE(half->empty()) << "seed " << seed;
         Entry entry;
-        for (ChunkReader reader(half->stored()); reader.Next(entry);) listing.emplace_back(entry.key, entry.value);
+        for (EntryReader reader(half->entries()); reader.Next(entry);) listing.emplace_back(entry.key, entry.value);
       }
       ASSERT_EQ(listing, Listing(model.begin(), model.end())) << "seed " << seed;
       model.erase(model.find(std::string(upper->FirstKey())), model.end());
@@ -88,6 +89,8 @@ class GroupTrial {
       emptied_large_groups += space().At(group).is_large() ? 1 : 0;
       while (!model_[group].empty()) Erase(group, std::string(model_[group].begin()->first));
       ASSERT_TRUE(space().At(group).empty());
+    } else if (choice < 870) {
+      CheckGroupsAhead();
     } else if (choice < 985) {
       CheckGroup(group);
     } else if (choice < 990) {
@@ -123,6 +126,17 @@ class GroupTrial {
     Listing listing;
     space().At(group).Scan(start, prefix.size(), AppendTo(listing));
     ASSERT_EQ(listing, expected);
+  }
+
+  void CheckGroupsAhead() {
+    std::vector<std::string> groups(random_() % 100);
+    for (std::string& group : groups) group = GroupKey(random_() % 700);
+    const auto check = [&](const std::string& group) {
+      CheckGroup(group);
+      cache_->Relieve();
+    };
+    cache_->WorkThrough<std::string>(
+        groups, [&](const std::string& group) { space().Expect(group); }, check);
   }
 
   Listing Everything() const {

@@ -1,26 +1,35 @@
 #include "views/store/rocksdb/database.h"
 
-#include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/file_system.h>
-#include <rocksdb/filter_policy.h>
-#include <rocksdb/slice_transform.h>
-#include <rocksdb/table.h>
-#include <rocksdb/write_buffer_manager.h>
+#include <rocksdb/sst_file_writer.h>
 
+#include <array>
 #include <filesystem>
 #include <mutex>
+#include <thread>
 
-#include "views/store/damage.h"
+#include "views/base/crash_point.h"
 #include "views/store/files.h"
-#include "views/store/rocksdb/manifest_witness.h"
+#include "views/store/rocksdb/compaction_pause.h"
+#include "views/store/rocksdb/file_system.h"
+#include "views/store/rocksdb/options.h"
 
 namespace viewkeeper {
 namespace {
 
 // A process that is opening the database for reading holds a shared lock on this file.
 constexpr char kReadersLockName[] = "/READERS";
-constexpr size_t kReaderCacheBytes = size_t{8} << 20;
+// A table on its way into the database.
+constexpr char kIncomingName[] = "/INCOMING";
+
+constexpr size_t kKeysReadAtOnce = 32;  // RocksDB's own batch.
+constexpr size_t kBytesReadAtOnce = size_t{1} << 20;
+
+// Compactions wait for a load to end, unless it has one read for this many writes.
+constexpr uint64_t kWritesPerRead = 16;
+constexpr uint64_t kReadsPerScan = 16;
+constexpr std::chrono::seconds kPauseAfterLoading{3};
 
 Error ToError(const rocksdb::Status& status, std::string_view path) {
   if (status.IsCorruption()) return DamageError(path, status.ToString());
@@ -31,100 +40,6 @@ Error ToError(const rocksdb::Status& status, std::string_view path) {
 void ThrowIfFailed(const rocksdb::Status& status, std::string_view path) {
   if (!status.ok()) [[unlikely]]
     Throw(ToError(status, path));
-}
-
-// Deletes no file while a reader is opening, which would otherwise miss a table or, unnoticed, a whole log.
-// RocksDB finds such a file again in its periodic sweep.
-class ReaderSparingFileSystem final : public rocksdb::FileSystemWrapper {
- public:
-  explicit ReaderSparingFileSystem(const std::string& path)
-      : FileSystemWrapper(WitnessManifests(path)), readers_(path + kReadersLockName, AdvisoryLock::Access::kCreate) {}
-
-  const char* Name() const override { return "ReaderSparingFileSystem"; }
-
-  rocksdb::IOStatus DeleteFile(const std::string& name, const rocksdb::IOOptions& options,
-                               rocksdb::IODebugContext* context) override {
-    const bool is_read = name.ends_with(".sst") || name.ends_with(".log") || name.find("/MANIFEST-") != name.npos;
-    if (is_read && !NoReaderIsOpening()) return rocksdb::IOStatus::Busy("a reader is opening the store");
-    return target()->DeleteFile(name, options, context);
-  }
-
- private:
-  // A reader that starts after this test finds a manifest that no longer needs the file.
-  bool NoReaderIsOpening() {
-    const std::lock_guard lock(mutex_);
-    const Result<bool> free = Catch([&] {
-      const bool locked = readers_.TryLockExclusive();
-      readers_.Unlock();
-      return locked;
-    });
-    return free.ok() && *free;
-  }
-
-  std::mutex mutex_;
-  AdvisoryLock readers_;
-};
-
-rocksdb::Options CommonOptions(const std::shared_ptr<rocksdb::Cache>& cache) {
-  rocksdb::BlockBasedTableOptions table;
-  table.block_cache = cache;
-  table.block_size = 8 << 10;
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
-  // Indexes and filters grow with the data, so they come in small parts through the cache.
-  table.cache_index_and_filter_blocks = true;
-  table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
-  table.partition_filters = true;
-
-  rocksdb::Options options;
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  options.compression = rocksdb::kLZ4Compression;
-  options.level_compaction_dynamic_level_bytes = true;
-  // A torn tail ends the log at the last whole commit. This mode rules out recycling log files.
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
-  options.skip_stats_update_on_db_open = true;
-  options.max_file_opening_threads = 2;
-  return options;
-}
-
-rocksdb::Options WriterOptions(const MemoryBudget& budget) {
-  // Memtables are charged to the cache, which shrinks as they grow. The rest is for flushes and compactions.
-  const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(budget.store_bytes() / 8 * 7, /*shard bits*/ 2);
-  rocksdb::Options options = CommonOptions(cache);
-  options.create_if_missing = true;
-  options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(/*no limit of its own*/ 0, cache);
-  options.write_buffer_size = budget.store_bytes() / 4;
-  // Before 7.9, parallel flushes of more memtables could misorder updates.
-  options.max_write_buffer_number = 2;
-  options.max_background_jobs = 2;
-  // A failed flush or compaction must fail the next write: some versions resume wrongly.
-  options.paranoid_checks = true;
-  options.max_bgerror_resume_count = 0;
-
-  // One writer, whose keys ascend: each insert starts from the one before it.
-  options.allow_concurrent_memtable_write = false;
-  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewCappedPrefixTransform(1));
-  options.memtable_whole_key_filtering = true;
-  options.memtable_prefix_bloom_size_ratio = 0.02;
-
-  // Much of what is flushed is overwritten before it is merged, so compressing it would be wasted.
-  options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kLZ4Compression};
-  // Memtables are small, so merge many at a time. Slowing writes sleeps for seconds, and is a last resort.
-  options.level0_file_num_compaction_trigger = 8;
-  options.level0_slowdown_writes_trigger = 32;
-  // Never stop them outright. Before 8.7 a due compaction can be overlooked until the next flush, which would not come.
-  options.level0_stop_writes_trigger = 1 << 20;
-  options.hard_pending_compaction_bytes_limit = 0;
-
-  options.max_open_files = 512;  // With a limit, tables are opened on first use rather than at the start.
-  options.avoid_unnecessary_blocking_io = true;
-  options.delete_obsolete_files_period_micros = 60'000'000;
-  options.max_manifest_file_size = 4 << 20;  // Opening reads all of it.
-  options.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
-  options.max_log_file_size = 1 << 20;
-  options.keep_log_file_num = 2;
-  options.stats_dump_period_sec = 0;
-  options.stats_persist_period_sec = 0;
-  return options;
 }
 
 rocksdb::ReadOptions ReadOptionsAt(const RocksDatabase::Snapshot& snapshot) {
@@ -174,62 +89,166 @@ class RocksCursor final : public Cursor {
   std::unique_ptr<rocksdb::Iterator> iterator_;  // Null for an empty range.
 };
 
-// Keeps exceptions out of RocksDB's frames.
-class KeyVisitor final : public rocksdb::WriteBatch::Handler {
+// `target` is a WriteBatch or an SstFileWriter.
+template <typename Target>
+void CopyBatch(const RocksBatch& batch, Target& target, std::string_view path) {
+  batch.Visit([&](std::string_view key, std::optional<std::string_view> value) {
+    ThrowIfFailed(value ? target.Put(key, *value) : target.Delete(key), path);
+  });
+}
+
+// Deletes no file that may still be needed. RocksDB finds such a file again in its periodic sweep, or on opening.
+class SparingFileSystem final : public rocksdb::FileSystemWrapper {
  public:
-  explicit KeyVisitor(absl::FunctionRef<void(std::string_view)> visit) : visit_(visit) {}
+  explicit SparingFileSystem(const std::string& path)
+      : FileSystemWrapper(RocksFileSystem()), readers_(path + kReadersLockName, AdvisoryLock::Access::kCreate) {}
 
-  void Put(const rocksdb::Slice& key, const rocksdb::Slice& /*value*/) override { Delete(key); }
-  void Delete(const rocksdb::Slice& key) override {
-    status_ = Catch([&] { visit_(key.ToStringView()); });
+  const char* Name() const override { return "SparingFileSystem"; }
+
+  rocksdb::IOStatus DeleteFile(const std::string& name, const rocksdb::IOOptions& options,
+                               rocksdb::IODebugContext* context) override {
+    const bool is_table = name.ends_with(".sst");
+    // RocksDB deletes a table that it failed to add, though the manifest lists it if only the sync failed.
+    if (is_table && adding_thread == std::this_thread::get_id()) return rocksdb::IOStatus::Busy("it may be listed");
+    // A reader that is opening would miss a table or, unnoticed, a whole log.
+    const bool is_read = is_table || name.ends_with(".log") || name.find("/MANIFEST-") != name.npos;
+    if (is_read && !NoReaderIsOpening()) return rocksdb::IOStatus::Busy("a reader is opening the store");
+    return target()->DeleteFile(name, options, context);
   }
-  bool Continue() override { return status_.ok(); }
 
-  const Status& status() const { return status_; }
+  // A reader that starts after this test finds the manifest as it is now, or a later one.
+  bool NoReaderIsOpening() {
+    const std::lock_guard lock(mutex_);
+    const Result<bool> free = Catch([&] {
+      const bool locked = readers_.TryLockExclusive();
+      readers_.Unlock();
+      return locked;
+    });
+    return free.ok() && *free;
+  }
+
+  std::atomic<std::thread::id> adding_thread;  // The one that is adding a table, if any.
 
  private:
-  absl::FunctionRef<void(std::string_view)> visit_;
-  Status status_;
+  std::mutex mutex_;
+  AdvisoryLock readers_;
 };
 
 }  // namespace
 
-// Reserved pages cost nothing until they are written, whereas growing would hold two copies.
-RocksBatch::RocksBatch(size_t bytes_expected)
-    : batch_(std::make_unique<rocksdb::WriteBatch>(bytes_expected + bytes_expected / 4)) {}
+// A small batch goes to the log and a memtable. A large one becomes a table at once, and so is written only once.
+class RocksDatabase::Writer {
+ public:
+  Writer(RocksDatabase& owner, const MemoryBudget& budget)
+      : owner_(owner),
+        incoming_(owner.path_ + kIncomingName),
+        table_bytes_min_(budget.write_piece_bytes() / 4),
+        files_(std::make_shared<SparingFileSystem>(owner.path_)),
+        environment_(rocksdb::NewCompositeEnv(files_)),
+        options_(WriterOptions(budget, *environment_)),
+        table_options_(LoadedTableOptions(options_)) {
+    RemoveIncoming();
+    rocksdb::DB* database = nullptr;
+    ThrowIfFailed(rocksdb::DB::Open(options_, owner.path_, &database), owner.path_);
+    owner.database_.reset(database);
+    pause_.emplace([database](bool paused) {
+      // This fails only on an unknown option.
+      database->SetOptions({{"disable_auto_compactions", paused ? "true" : "false"}}).PermitUncheckedError();
+    });
+  }
 
-RocksBatch::~RocksBatch() = default;
+  ~Writer() {
+    pause_.reset();
+    owner_.database_.reset();
+  }
 
-void RocksBatch::Put(std::string_view key, std::string_view value) {
-  ThrowIfFailed(batch_->Put(key, value), "memory");
-  bytes_ += key.size() + value.size();
-}
+  void Write(const RocksBatch& batch) {
+    // A reader takes the manifest first and the log last. It must not find there what follows a table that it missed.
+    log_is_safe_ = log_is_safe_ || files_->NoReaderIsOpening();
+    // Only writes to the log are slowed down when compactions fall behind.
+    if (log_is_safe_ && (batch.bytes() < table_bytes_min_ || NewTables() >= kNewTablesMax)) return WriteToLog(batch);
+    PaceCompactions(batch.size());
+    log_is_safe_ = false;
+    WriteTable(batch);
+    AddTable();
+  }
 
-void RocksBatch::Delete(std::string_view key) {
-  ThrowIfFailed(batch_->Delete(key), "memory");
-  bytes_ += key.size();
-}
+ private:
+  rocksdb::DB& database() const { return *owner_.database_; }
+  void Check(const rocksdb::Status& status) const { ThrowIfFailed(status, owner_.path_); }
 
-bool RocksBatch::empty() const { return batch_->Count() == 0; }
+  uint64_t Property(const std::string& name) const {
+    std::string number;
+    return database().GetProperty(name, &number) ? std::stoull(number) : 0;
+  }
+  uint64_t NewTables() const { return Property(rocksdb::DB::Properties::kNumFilesAtLevelPrefix + "0"); }
 
-void RocksBatch::ForEachKey(absl::FunctionRef<void(std::string_view)> visit) const {
-  KeyVisitor visitor(visit);
-  const rocksdb::Status status = batch_->Iterate(&visitor);
-  visitor.status().OrThrow();
-  ThrowIfFailed(status, "memory");
-}
+  void WriteToLog(const RocksBatch& batch) {
+    rocksdb::WriteBatch writes(batch.bytes());
+    CopyBatch(batch, writes, owner_.path_);
+    rocksdb::WriteOptions options;
+    options.sync = true;
+    Check(database().Write(options, &writes));
+  }
+
+  // One left by a crash may be a second name of a table in use, so it must never be overwritten.
+  void RemoveIncoming() {
+    const rocksdb::Status found = environment_->FileExists(incoming_);
+    if (!found.IsNotFound()) Check(found.ok() ? environment_->DeleteFile(incoming_) : found);
+  }
+
+  void WriteTable(const RocksBatch& batch) {
+    RemoveIncoming();
+    rocksdb::SstFileWriter table(rocksdb::EnvOptions(table_options_), table_options_, database().DefaultColumnFamily(),
+                                 /*invalidate_page_cache=*/false);
+    Check(table.Open(incoming_));
+    CopyBatch(batch, table, owner_.path_);
+    Check(table.Finish());
+    CrashPoint("table.written");
+  }
+
+  void AddTable() {
+    // Before 7.10, a table that is added beside older entries in a memtable may be put out of order.
+    rocksdb::FlushOptions flush;
+    flush.allow_write_stall = true;
+    Check(database().Flush(flush));
+    rocksdb::IngestExternalFileOptions options;
+    options.move_files = true;
+    options.write_global_seqno = false;
+    files_->adding_thread = std::this_thread::get_id();
+    const rocksdb::Status status = database().IngestExternalFile({incoming_}, options);
+    files_->adding_thread = std::thread::id();
+    Check(status);
+  }
+
+  // Merging serves only reads, and merging many tables once is cheaper than a few again and again. A pause begins only
+  // when no work is due, so that the lower levels get their turn.
+  void PaceCompactions(size_t writes) {
+    using Properties = rocksdb::DB::Properties;
+    const bool is_load = owner_.reads_.exchange(0) < writes / kWritesPerRead;
+    const bool can_wait = pause_->is_on() ? NewTables() < kNewTablesMax / 2
+                                          : Property(Properties::kCompactionPending) == 0 &&
+                                                Property(Properties::kNumRunningCompactions) == 0;
+    is_load&& can_wait ? pause_->Extend(kPauseAfterLoading) : pause_->End();
+  }
+
+  RocksDatabase& owner_;
+  const std::string incoming_;
+  const size_t table_bytes_min_;
+  const std::shared_ptr<SparingFileSystem> files_;
+  const std::unique_ptr<rocksdb::Env> environment_;
+  const rocksdb::Options options_;
+  const rocksdb::Options table_options_;
+  std::optional<CompactionPause> pause_;
+  bool log_is_safe_ = false;
+};
 
 RocksDatabase::RocksDatabase(std::string path) : path_(std::move(path)) {}
 
 std::unique_ptr<RocksDatabase> RocksDatabase::OpenForWriting(const std::string& path, const MemoryBudget& budget) {
   CreateFolder(path);
   std::unique_ptr<RocksDatabase> result(new RocksDatabase(path));
-  result->environment_ = rocksdb::NewCompositeEnv(std::make_shared<ReaderSparingFileSystem>(path));
-  rocksdb::Options options = WriterOptions(budget);
-  options.env = result->environment_.get();
-  rocksdb::DB* database = nullptr;
-  ThrowIfFailed(rocksdb::DB::Open(options, path, &database), path);
-  result->database_.reset(database);
+  result->writer_ = std::make_unique<Writer>(*result, budget);
   return result;
 }
 
@@ -237,10 +256,8 @@ std::unique_ptr<RocksDatabase> RocksDatabase::OpenForReading(const std::string& 
   AdvisoryLock readers(path + kReadersLockName, AdvisoryLock::Access::kRead);
   readers.WaitForShared();
   std::unique_ptr<RocksDatabase> result(new RocksDatabase(path));
-  rocksdb::Options options = CommonOptions(rocksdb::NewLRUCache(kReaderCacheBytes, /*shard bits*/ 0));
-  options.max_open_files = -1;  // Opens every table now, so that the writer may delete them afterwards.
   rocksdb::DB* database = nullptr;
-  ThrowIfFailed(rocksdb::DB::OpenForReadOnly(options, path, &database), path);
+  ThrowIfFailed(rocksdb::DB::OpenForReadOnly(ReaderOptions(), path, &database), path);
   result->database_.reset(database);
   return result;
 }
@@ -251,15 +268,12 @@ bool RocksDatabase::IsOurs(const std::string& path) {
          (std::filesystem::is_directory(path, fault) && std::filesystem::is_empty(path, fault));
 }
 
-// Every write is in the synced log already, so closing abandons flushes and compactions.
+// Every write is in a synced file already, so closing abandons flushes and compactions.
 RocksDatabase::~RocksDatabase() = default;
 
 void RocksDatabase::Write(RocksBatch& batch) {
-  rocksdb::WriteOptions options;
-  options.sync = true;
-  ThrowIfFailed(database_->Write(options, batch.batch_.get()), path_);
-  batch.batch_->Clear();
-  batch.bytes_ = 0;
+  if (!batch.empty()) writer_->Write(batch);
+  batch.Clear();
 }
 
 void RocksDatabase::CompactAll(std::atomic<bool>& cancelled) {
@@ -279,6 +293,7 @@ RocksDatabase::Snapshot RocksDatabase::TakeSnapshot() {
 }
 
 bool RocksDatabase::Get(const Snapshot& snapshot, std::string_view key, std::string& value) const {
+  reads_.fetch_add(1, std::memory_order_relaxed);
   rocksdb::PinnableSlice found(&value);
   const rocksdb::Status status = database_->Get(ReadOptionsAt(snapshot), database_->DefaultColumnFamily(), key, &found);
   if (status.IsNotFound()) return false;
@@ -287,7 +302,35 @@ bool RocksDatabase::Get(const Snapshot& snapshot, std::string_view key, std::str
   return true;
 }
 
+void RocksDatabase::GetMany(const Snapshot& snapshot, std::span<const std::string_view> keys,
+                            ValueVisitor visit) const {
+  reads_.fetch_add(keys.size(), std::memory_order_relaxed);
+  rocksdb::ReadOptions options = ReadOptionsAt(snapshot);
+  options.value_size_soft_limit = kBytesReadAtOnce;
+  std::array<rocksdb::Slice, kKeysReadAtOnce> slices;
+  std::string large;
+  for (size_t first = 0; first < keys.size(); first += kKeysReadAtOnce) {
+    const size_t count = std::min(kKeysReadAtOnce, keys.size() - first);
+    std::ranges::copy(keys.subspan(first, count), slices.begin());
+    std::array<rocksdb::PinnableSlice, kKeysReadAtOnce> values;
+    std::array<rocksdb::Status, kKeysReadAtOnce> statuses;
+    database_->MultiGet(options, database_->DefaultColumnFamily(), count, slices.data(), values.data(), statuses.data(),
+                        /*sorted_input=*/true);
+    for (size_t i = 0; i < count; ++i) {
+      std::optional<std::string_view> value;
+      if (statuses[i].IsAborted()) {  // It was past the limit.
+        if (Get(snapshot, keys[first + i], large)) value = large;
+      } else if (!statuses[i].IsNotFound()) {
+        ThrowIfFailed(statuses[i], path_);
+        value = values[i].ToStringView();
+      }
+      if (!visit(first + i, value)) return;
+    }
+  }
+}
+
 std::unique_ptr<Cursor> RocksDatabase::Scan(const Snapshot& snapshot, KeyRange range, Direction direction) const {
+  reads_.fetch_add(kReadsPerScan, std::memory_order_relaxed);
   return std::make_unique<RocksCursor>(*database_, ReadOptionsAt(snapshot), std::move(range), direction);
 }
 

@@ -1,44 +1,20 @@
 #pragma once
 
-#include <absl/functional/function_ref.h>
-
 #include <atomic>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "views/base/memory_budget.h"
+#include "views/store/rocksdb/batch.h"
 #include "views/store/store.h"
 
 namespace rocksdb {
 class DB;
-class Env;
 class Snapshot;
-class WriteBatch;
 }  // namespace rocksdb
 
 namespace viewkeeper {
-
-// Writes that reach a RocksDatabase together.
-class RocksBatch {
- public:
-  explicit RocksBatch(size_t bytes_expected);
-  ~RocksBatch();
-
-  void Put(std::string_view key, std::string_view value);
-  void Delete(std::string_view key);
-
-  bool empty() const;
-  size_t bytes() const { return bytes_; }  // Of the keys and values.
-  // Calls `visit` for each write in turn. It may throw a Failure.
-  void ForEachKey(absl::FunctionRef<void(std::string_view)> visit) const;
-
- private:
-  friend class RocksDatabase;
-
-  std::unique_ptr<rocksdb::WriteBatch> batch_;
-  size_t bytes_ = 0;
-};
 
 // RocksDB with our options, as plain ordered bytes: no key is reserved here. Faults throw a Failure.
 class RocksDatabase {
@@ -62,18 +38,22 @@ class RocksDatabase {
   uint64_t sequence() const;
   Snapshot TakeSnapshot();
 
-  // With a null snapshot, both read the latest writes. Requires: `range` has an end.
+  // With a null snapshot, these read the latest writes. Requires: `range` has an end.
   bool Get(const Snapshot& snapshot, std::string_view key, std::string& value) const;
+  void GetMany(const Snapshot& snapshot, std::span<const std::string_view> keys, ValueVisitor visit) const;
   std::unique_ptr<Cursor> Scan(const Snapshot& snapshot, KeyRange range, Direction direction) const;
 
   const std::string& path() const { return path_; }
 
  private:
+  class Writer;
+
   explicit RocksDatabase(std::string path);
 
   std::string path_;
-  std::unique_ptr<rocksdb::Env> environment_;
+  mutable std::atomic<uint64_t> reads_ = 0;  // Since the last large batch.
   std::unique_ptr<rocksdb::DB> database_;
+  std::unique_ptr<Writer> writer_;  // Null for a reader. It opens and closes `database_`.
 };
 
 }  // namespace viewkeeper

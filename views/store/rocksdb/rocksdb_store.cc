@@ -30,6 +30,10 @@ class RocksReader : public StoreReader {
     return Catch([&] { return database_.Get(snapshot_, key, value); });
   }
 
+  Status GetMany(std::span<const std::string_view> keys, ValueVisitor visit) override {
+    return Catch([&] { database_.GetMany(snapshot_, keys, visit); });
+  }
+
   std::unique_ptr<Cursor> Scan(const KeyRange& range, Direction direction) override {
     return database_.Scan(snapshot_, WithoutReserved(range), direction);
   }

@@ -1,6 +1,7 @@
 #include "views/store/rocksdb/undo_log.h"
 
 #include <optional>
+#include <vector>
 
 #include "views/base/bytes.h"
 #include "views/base/crash_point.h"
@@ -145,18 +146,16 @@ void UndoLog::WritePiece(RocksBatch& piece, const RocksDatabase::Snapshot& commi
   }
   // A key that several pieces write is saved each time, but always with the same, committed value.
   std::string undo_key = PrefixOf(transaction_);
-  std::string value;
   std::string record;
-  piece.ForEachKey([&](std::string_view key) {
+  std::vector<std::string_view> keys;
+  keys.reserve(piece.size());
+  piece.Visit([&](std::string_view key, std::optional<std::string_view> /*value*/) { keys.push_back(key); });
+  database_.GetMany(committed, keys, [&](size_t i, std::optional<std::string_view> value) {
     if (records.bytes() >= batch_bytes_) database_.Write(records);
     undo_key.resize(kPrefixBytes);
-    undo_key += key;
-    if (database_.Get(committed, key, value)) {
-      record.assign(1, kPresent).append(value);
-    } else {
-      record.assign(1, kAbsent);
-    }
-    records.Put(undo_key, record);
+    record.assign(1, value ? kPresent : kAbsent).append(value.value_or(""));
+    records.Put(undo_key.append(keys[i]), record);
+    return true;
   });
   database_.Write(records);
   CrashPoint("undo.records_written");

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <utility>
+
+namespace viewkeeper {
+
+inline constexpr size_t kSweepsPerTurn = 64;
+
+// Pointers to cached things, in the order in which they come up for eviction. Every ring takes equally many sweeps for
+// a turn, so its items age at the same pace however many it has.
+template <typename Pointer>
+class SweepRing {
+ public:
+  void Add(Pointer item) { items_.push_back(std::move(item)); }
+  void Remove(const Pointer& item) { std::erase(items_, item); }
+
+  // Goes on through the ring, and drops the items for which `keep` is false.
+  template <typename Keep>
+  void Sweep(Keep&& keep) {
+    constexpr size_t kAhead = 8;
+    for (owed_ += items_.size(); owed_ >= kSweepsPerTurn && !items_.empty(); owed_ -= kSweepsPerTurn) {
+      if (items_.size() > kAhead) __builtin_prefetch(std::to_address(items_[kAhead]));
+      if (keep(*items_.front())) items_.push_back(std::move(items_.front()));
+      items_.pop_front();
+    }
+  }
+
+ private:
+  std::deque<Pointer> items_;
+  size_t owed_ = 0;
+};
+
+}  // namespace viewkeeper
