@@ -10,9 +10,10 @@
 #include <thread>
 
 #include "views/base/crash_point.h"
+#include "views/store/damage.h"
 #include "views/store/files.h"
 #include "views/store/rocksdb/compaction_pause.h"
-#include "views/store/rocksdb/file_system.h"
+#include "views/store/rocksdb/manifest_witness.h"
 #include "views/store/rocksdb/options.h"
 
 namespace viewkeeper {
@@ -101,7 +102,7 @@ void CopyBatch(const RocksBatch& batch, Target& target, std::string_view path) {
 class SparingFileSystem final : public rocksdb::FileSystemWrapper {
  public:
   explicit SparingFileSystem(const std::string& path)
-      : FileSystemWrapper(RocksFileSystem()), readers_(path + kReadersLockName, AdvisoryLock::Access::kCreate) {}
+      : FileSystemWrapper(WitnessManifests(path)), readers_(path + kReadersLockName, AdvisoryLock::Access::kCreate) {}
 
   const char* Name() const override { return "SparingFileSystem"; }
 
