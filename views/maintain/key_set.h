@@ -35,6 +35,9 @@ class KeySet {
     Add(key, [] { return std::string_view(); });
   }
 
+  bool Contains(std::string_view key) const { return keys_.Find(TaggedKey(key)) != nullptr; }
+  void Prefetch(std::string_view key) const { keys_.Prefetch(TaggedKey(key)); }
+
   // Hands all items to the visitor at once, in key order as the store has them, and removes them. The visitor must not
   // add to this set.
   template <typename Visitor>

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "views/value/row_codec.h"
+#include "views/maintain/row_values.h"
 
 namespace viewkeeper {
 namespace {
@@ -16,18 +16,10 @@ using Outcome = EventOrder::Outcome;
 // Keeps the history of a key that is given up again and again from growing.
 constexpr size_t kHandoversOfAKeyMax = 16;
 
-bool IsPlaceholder(Value value) { return value.kind() == Value::Kind::kUnchanged; }
-
 bool CanBeToasted(const Type& type) {
   using enum TypeId;
   constexpr std::array kTypes = {kText, kVarchar, kBpchar, kCitext, kBytea, kJson, kJsonb};
   return type.is_array || std::ranges::count(kTypes, type.id) > 0;
-}
-
-std::vector<Value> ValuesOf(std::string_view row) {
-  std::vector<Value> values;
-  DecodeRow(row, values);
-  return values;
 }
 
 std::string Encoded(RowView values) {

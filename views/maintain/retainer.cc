@@ -6,26 +6,15 @@
 
 #include "views/base/archive.h"
 #include "views/maintain/history.h"
+#include "views/maintain/number_key.h"
+#include "views/maintain/row_values.h"
 #include "views/value/datetime.h"
-#include "views/value/row_codec.h"
 
 namespace viewkeeper {
 namespace {
 
 // How long a row waits for a parent of which nothing has been seen.
 constexpr int64_t kOrphanGraceUs = 24 * kMicrosPerHour;
-
-std::string TablePrefix(const RelationPlan& table) {
-  std::string prefix;
-  AppendKey(Type::Of(TypeId::kInt8), Value::Int(table.id), prefix);
-  return prefix;
-}
-
-std::vector<Value> ValuesOf(std::string_view row) {
-  std::vector<Value> values;
-  DecodeRow(row, values);
-  return values;
-}
 
 }  // namespace
 
@@ -61,7 +50,7 @@ Retainer::Retainer(Database& database, Timers& timers, const int64_t& now, size_
 }
 
 Group& Retainer::PageOf(GroupSpace& space, uint32_t table, std::string_view key) {
-  return space.At(TablePrefix(database_.plan().relations[table]).append(tables_[table].pager.PageOf(key)));
+  return space.At(NumberKey({database_.plan().relations[table].id}).append(tables_[table].pager.PageOf(key)));
 }
 
 std::optional<int64_t> Retainer::Get(GroupSpace& space, uint32_t table, std::string_view key) {
@@ -208,7 +197,7 @@ bool Retainer::Purge() {
 }
 
 bool Retainer::PurgeTable(uint32_t table) {
-  const std::string prefix = TablePrefix(database_.plan().relations[table]);
+  const std::string prefix = NumberKey({database_.plan().relations[table].id});
   std::vector<std::pair<std::string, int64_t>> rows;
   bool dropped = false;
   const auto collect = [&](Group& page) {

@@ -14,11 +14,21 @@ bool AnyIsComputed(const std::vector<ExprPtr>& values) {
 
 // Whether the stage key that a changed row touches is the key of that row's group.
 bool TouchesItsGroup(const TriggerPlan& trigger, const RelationPlan& relation) {
-  const auto is_column = [](const KeyPart& part, uint32_t column) {
-    return part.value->kind == Expr::Kind::kColumn && part.value->slot == column;
+  const auto is_column = [&](const KeyPart& part, uint32_t column) {
+    return part.value->kind == Expr::Kind::kColumn && part.value->slot == column &&
+           part.value->type == relation.columns[column].type;
   };
   return trigger.target == TriggerPlan::Target::kStageKey && relation.group &&
          std::ranges::equal(trigger.start, *relation.group, is_column);
+}
+
+// Whether that is all that a change can do. A row has a group only if those columns hold no error.
+bool OnlyTouchesItsGroup(const TriggerPlan& trigger, const RelationPlan& relation) {
+  const auto names_group = [&](const ExprPtr& value) {
+    return value->kind == Expr::Kind::kColumn && std::ranges::count(*relation.group, value->slot) > 0;
+  };
+  return relation.is_table && TouchesItsGroup(trigger, relation) &&
+         std::ranges::all_of(trigger.found_by, names_group) && std::ranges::all_of(trigger.joined_by, names_group);
 }
 
 }  // namespace
@@ -28,7 +38,8 @@ StageMaintainer::Trigger::Trigger(StageMaintainer& owner, const TriggerPlan& pla
       hops(owner.workshop_.pending_bytes),
       owner_(owner),
       evaluate_(owner.workshop_.database.plan().catalog.conventions),
-      computes_keys_(AnyIsComputed(plan.found_by) || AnyIsComputed(plan.joined_by)) {
+      computes_keys_(AnyIsComputed(plan.found_by) || AnyIsComputed(plan.joined_by)),
+      only_touches_group_(OnlyTouchesItsGroup(plan, owner.workshop_.database.relation(plan.relation).plan())) {
   owner.workshop_.database.relation(plan.relation)
       .Subscribe(Relation::Audience::kVisibleRows, *this, plan.columns_read);
 }
@@ -36,6 +47,10 @@ StageMaintainer::Trigger::Trigger(StageMaintainer& owner, const TriggerPlan& pla
 void StageMaintainer::Trigger::OnChange(const RowImage* before, const RowImage* after) {
   if (before != nullptr) Touch(*before, false);
   if (after != nullptr) Touch(*after, true);
+}
+
+void StageMaintainer::Trigger::Expect(std::string_view group) const {
+  if (only_touches_group_) owner_.keys_.Prefetch(group);
 }
 
 void StageMaintainer::Trigger::OnReached(const RowRef& row) { Touch(Decode(row, row_), std::nullopt); }

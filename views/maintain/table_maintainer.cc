@@ -40,7 +40,7 @@ ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch) {
   const auto expect = [&](const ChangeBatch::Change& change) {
     using enum ChangeHeader::Op;
     if (change.table != ChangeBatch::kNoTable && change.header.op != kTruncate)
-      database_.table(change.table).Expect(change.key, change.group, change.header.op != kUpdate);
+      database_.table(change.table).ExpectWrite(change.key, change.group, change.header.op != kUpdate);
   };
   database_.cache().WorkThrough(batch.changes(), expect, [&](const ChangeBatch::Change& change) {
     const ChangeHeader& header = change.header;

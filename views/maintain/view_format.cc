@@ -2,13 +2,11 @@
 
 #include <numeric>
 
+#include "views/maintain/number_key.h"
+
 namespace viewkeeper {
 
-std::string UnplacedErrorsKey(SpaceId errors) {
-  std::string key;
-  AppendKey(Type::Of(TypeId::kInt8), Value::Int(errors), key);
-  return key;
-}
+std::string UnplacedErrorsKey(SpaceId errors) { return NumberKey({errors}); }
 
 std::vector<uint32_t> StorageKey(const std::optional<std::vector<uint32_t>>& key, size_t column_count) {
   if (key) return *key;

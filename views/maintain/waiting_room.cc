@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "views/base/archive.h"
+#include "views/maintain/number_key.h"
 
 namespace viewkeeper {
 
@@ -27,12 +28,6 @@ void Fields(auto& archive, WaitingRoom::Parked& it) {
 }
 
 namespace {
-
-std::string NumberKey(std::initializer_list<int64_t> numbers) {
-  std::string key;
-  for (const int64_t number : numbers) AppendKey(Type::Of(TypeId::kInt8), Value::Int(number), key);
-  return key;
-}
 
 template <typename Record>
 void EditAll(GroupCache& cache, GroupSpace& space, uint32_t table_id, absl::FunctionRef<void(Record&)> edit) {

@@ -31,21 +31,27 @@ class GroupCache {
   // that the waits for the store and for memory overlap.
   template <typename Item>
   void WorkThrough(std::span<const Item> items, auto&& expect, auto&& work) {
-    constexpr size_t kItemsAhead = 64;
-    for (size_t first = 0; first < items.size(); first += kItemsAhead) {
-      const std::span<const Item> window = items.subspan(first, std::min(kItemsAhead, items.size() - first));
-      if (window.size() > 1) std::ranges::for_each(window, expect);
-      Gather();
+    while (!items.empty()) {
+      const std::span<const Item> window = items.first(std::min(items_ahead_, items.size()));
+      items = items.subspan(window.size());
+      if (window.size() > 1) {
+        std::ranges::for_each(window, expect);
+        Gather(window.size());
+      }
       std::ranges::for_each(window, work);
     }
   }
-  // Brings in the groups that are expected.
-  void Gather();
+  // Brings in the groups that are expected for so many items.
+  void Gather(size_t items);
 
   // Writes the changed groups, and commits the store.
   void Commit();
 
  private:
+  // As many as the processor's first cache holds, or far more while the store has to be read.
+  static constexpr size_t kItemsAheadMin = 64;
+  static constexpr size_t kItemsAheadMax = 4096;
+
   void WriteOut();
   void Spill();
   void Shrink();
@@ -55,6 +61,7 @@ class GroupCache {
   GroupLedger ledger_;
   MemoryBudget budget_;
   bool spilled_ = false;
+  size_t items_ahead_ = kItemsAheadMin;
   std::map<SpaceId, GroupSpace> spaces_;
 };
 

@@ -5,8 +5,6 @@
 namespace viewkeeper {
 namespace {
 
-// Reading ahead stops here, since groups may hold huge rows.
-constexpr size_t kGatherBytesMax = size_t{1} << 20;
 constexpr size_t kGroupsAhead = 8;
 
 bool KeyIsLess(const Group* left, const Group* right) { return CompareKeys(left->key(), right->key()) < 0; }
@@ -43,7 +41,7 @@ Group& GroupSpace::Add(std::string store_key, std::string_view stored) {
 }
 
 // Each loop starts all its loads before the next one waits for any.
-void GroupSpace::Gather() {
+size_t GroupSpace::Gather(int64_t memory_max) {
   found_.clear();
   missing_.clear();
   for (const TaggedKey& key : expected_) {
@@ -54,19 +52,19 @@ void GroupSpace::Gather() {
     }
   }
   expected_.clear();
-  if (missing_.size() > 1) ReadMissing();
+  if (missing_.size() > 1) ReadMissing(memory_max);
   for (const Group* group : found_) group->whole_.Prefetch();
+  return missing_.size();
 }
 
-void GroupSpace::ReadMissing() {
-  std::vector<std::string_view> keys(missing_.begin(), missing_.end());
-  std::ranges::sort(keys);
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
-  size_t bytes = 0;
+void GroupSpace::ReadMissing(int64_t memory_max) {
+  std::vector<std::string_view> keys;
+  for (const uint32_t i : KeyOrder(missing_.size(), [&](size_t i) -> std::string_view { return missing_[i]; })) {
+    if (keys.empty() || keys.back() != missing_[i]) keys.push_back(missing_[i]);
+  }
   const auto add = [&](size_t i, std::optional<std::string_view> stored) {
     Add(std::string(keys[i]), stored.value_or("")).used_ = true;
-    bytes += stored.value_or("").size();
-    return bytes < kGatherBytesMax;
+    return ledger_.memory_bytes < memory_max;
   };
   ledger_.store.writer_view().GetMany(keys, add).OrThrow();
 }
@@ -133,7 +131,10 @@ void GroupSpace::WriteOut() {
 
 void GroupSpace::Sweep() {
   last_tag_ = kNoTag;
-  ring_.Sweep([&](Group& group) {
+  const auto prepare = [&](const Group& group) {
+    if (!group.used_ && !group.is_dirty()) groups_.Prefetch(TaggedKey(group.key()));
+  };
+  ring_.Sweep(prepare, [&](Group& group) {
     if (std::exchange(group.used_, false) || group.is_dirty()) return true;
     if (group.in_store_ && group.store_key_ > highest_) highest_ = group.store_key_;
     groups_.Erase(TaggedKey(group.key()));

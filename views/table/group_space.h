@@ -29,8 +29,9 @@ class GroupSpace {
     if (expected_.empty()) ledger_.expecting.push_back(this);
     groups_.Prefetch(expected_.emplace_back(key));
   }
-  // Reads together the expected groups that are not in memory, and has the processor load the others.
-  void Gather();
+  // Reads together the expected groups that are not in memory, and has the processor load the others. It stops
+  // reading once all groups take `memory_max`. Returns how many were not in memory.
+  size_t Gather(int64_t memory_max);
 
   // Requires: neither `key` nor `value` points into the group.
   void Put(Group& group, std::string_view key, std::string_view value);
@@ -52,7 +53,7 @@ class GroupSpace {
 
   Group& Fetch(const TaggedKey& key);
   Group& Add(std::string store_key, std::string_view stored);
-  void ReadMissing();
+  void ReadMissing(int64_t memory_max);
   void NoteChange(Group& group);
 
   GroupLedger& ledger_;

@@ -117,13 +117,14 @@ void LargeGroup::WriteOut() {
 }
 
 void LargeGroup::Sweep() {
-  loaded_.Sweep([&](Part& part) {
-    PartState& state = part.second;
-    if (std::exchange(state.used, false) || state.dirty) return true;
-    ledger_.memory_bytes -= Memory(state.chunk);
-    state.chunk = Chunk();
-    return false;
-  });
+  loaded_.Sweep([](const Part& /*part*/) {},
+                [&](Part& part) {
+                  PartState& state = part.second;
+                  if (std::exchange(state.used, false) || state.dirty) return true;
+                  ledger_.memory_bytes -= Memory(state.chunk);
+                  state.chunk = Chunk();
+                  return false;
+                });
 }
 
 }  // namespace viewkeeper

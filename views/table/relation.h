@@ -48,6 +48,7 @@ class Relation {
  protected:
   std::string_view member() const { return {reinterpret_cast<const char*>(&plan_.member), 1}; }
   bool IsHeard(Audience audience) const { return !audiences_[static_cast<size_t>(audience)].empty(); }
+  void ExpectChange(std::string_view group) const;
   // Either row may be null.
   void Announce(Audience audience, const RowRef* before, const RowRef* after);
 
@@ -56,6 +57,8 @@ class Relation {
     RowListener* listener;
     std::vector<uint32_t> columns;
   };
+
+  RowImage DecodeChecked(const RowRef& row, std::vector<Value>& values) const;
 
   const RelationPlan& plan_;
   GroupSpace& space_;

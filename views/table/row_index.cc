@@ -56,7 +56,7 @@ void RowIndex::Expect(std::string_view key, std::string_view from, size_t limit)
   if (table_ == nullptr || !group.is_large()) return;
   group.Scan(from, 0, [&](const Entry& entry) {
     const RowRef listed = Listed(entry);
-    table_->Expect(listed.key, listed.group, false);
+    table_->Expect(listed.key, listed.group);
     return --limit > 0;
   });
 }

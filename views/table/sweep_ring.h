@@ -16,12 +16,14 @@ class SweepRing {
   void Add(Pointer item) { items_.push_back(std::move(item)); }
   void Remove(const Pointer& item) { std::erase(items_, item); }
 
-  // Goes on through the ring, and drops the items for which `keep` is false.
-  template <typename Keep>
-  void Sweep(Keep&& keep) {
-    constexpr size_t kAhead = 8;
+  // Goes on through the ring, and drops the items for which `keep` is false. `prepare` sees most a little earlier.
+  void Sweep(auto&& prepare, auto&& keep) {
+    constexpr size_t kAhead = 12;
     for (owed_ += items_.size(); owed_ >= kSweepsPerTurn && !items_.empty(); owed_ -= kSweepsPerTurn) {
-      if (items_.size() > kAhead) __builtin_prefetch(std::to_address(items_[kAhead]));
+      if (items_.size() > 2 * kAhead) {
+        __builtin_prefetch(std::to_address(items_[2 * kAhead]));
+        prepare(*items_[kAhead]);
+      }
       if (keep(*items_.front())) items_.push_back(std::move(items_.front()));
       items_.pop_front();
     }

@@ -14,7 +14,8 @@ constexpr std::string_view kUnknownGroup = "\xff";
 
 std::string_view KeyPager::PageOf(std::string_view key) {
   if (!packs_) return key;
-  page_ = key;
+  if (page_.size() != key.size()) page_.resize(key.size());
+  key.copy(page_.data(), key.size());
   page_.back() &= kPageMask;
   return page_;
 }
@@ -28,18 +29,27 @@ TableRows::TableRows(GroupCache& cache, const RelationPlan& plan)
 
 std::string_view TableRows::EntryKey(std::string_view key) {
   if (locator_ == nullptr) return member();
-  return entry_key_.assign(member()).append(key);
+  // This is asked twice for each change, and assigning would cost two calls more.
+  if (entry_key_.size() != 1 + key.size()) entry_key_.resize(1 + key.size(), member()[0]);
+  key.copy(entry_key_.data() + 1, key.size());
+  return entry_key_;
 }
 
 std::optional<std::string_view> TableRows::Locate(std::string_view key) {
   return locator_->At(pager_.PageOf(key)).Find(pager_.EntryOf(key));
 }
 
-void TableRows::Expect(std::string_view key, std::string_view likely_group, bool is_new) {
+void TableRows::Expect(std::string_view key, std::string_view likely_group) {
   if (locator_ == nullptr) return space().Expect(key);
-  if (!likely_group.empty()) space().Expect(likely_group);
+  if (!likely_group.empty()) return space().Expect(likely_group);
   // A page of ids is mostly the one that was used last.
-  if ((is_new || likely_group.empty()) && !pager_.packs()) locator_->Expect(key);
+  if (!pager_.packs()) locator_->Expect(key);
+}
+
+void TableRows::ExpectWrite(std::string_view key, std::string_view likely_group, bool is_new) {
+  Expect(key, likely_group);
+  if (is_new && locator_ != nullptr) Expect(key, {});
+  ExpectChange(locator_ == nullptr ? key : likely_group);
 }
 
 void TableRows::Find(std::string_view key, std::string_view likely_group, Found& found) {

@@ -43,8 +43,10 @@ class TableRows : public Relation {
   // The tables that share this one's groups, itself included.
   void SetFamily(std::vector<TableRows*> family) { family_ = std::move(family); }
 
-  // Names the groups that Find() will read, as GroupSpace::Expect() does. `is_new` says that the row is likely absent.
-  void Expect(std::string_view key, std::string_view likely_group, bool is_new);
+  // Names the groups that Find() will read, as GroupSpace::Expect() does.
+  void Expect(std::string_view key, std::string_view likely_group);
+  // The same for a Find() and a Write(). `is_new` says that the row is likely absent.
+  void ExpectWrite(std::string_view key, std::string_view likely_group, bool is_new);
 
   // `likely_group` may be empty or wrong; if it is right, the locator is not read.
   void Find(std::string_view key, std::string_view likely_group, Found& found);

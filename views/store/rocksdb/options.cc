@@ -43,12 +43,12 @@ rocksdb::Options ReaderOptions() {
 
 rocksdb::Options WriterOptions(const MemoryBudget& budget, rocksdb::Env& environment) {
   // Memtables are charged to the cache, which shrinks as they grow. The rest is for flushes and compactions.
-  const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(budget.store_bytes() / 8 * 7, /*shard bits*/ 2);
+  const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(budget.store_bytes() / 8 * 5, /*shard bits*/ 2);
   rocksdb::Options options = CommonOptions(cache);
   options.env = &environment;
   options.create_if_missing = true;
   options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(/*no limit of its own*/ 0, cache);
-  options.write_buffer_size = budget.store_bytes() / 4;
+  options.write_buffer_size = budget.store_bytes() / 6;
   // Before 7.9, parallel flushes of more memtables could misorder updates.
   options.max_write_buffer_number = 2;
   options.max_background_jobs = 2;
@@ -62,8 +62,8 @@ rocksdb::Options WriterOptions(const MemoryBudget& budget, rocksdb::Env& environ
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
 
-  // Much of what is flushed is overwritten before it is merged, so compressing it would be wasted.
-  options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kLZ4Compression};
+  // New tables and the first level, of 256 MB, are soon rewritten, so compressing them would be wasted.
+  options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kNoCompression, rocksdb::kLZ4Compression};
   // Memtables are small, so merge many at a time. Slowing writes sleeps for seconds, and is a last resort.
   options.level0_file_num_compaction_trigger = 8;
   options.level0_slowdown_writes_trigger = kNewTablesMax;
