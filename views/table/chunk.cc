@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "views/store/key_order.h"
+#include "views/table/prefetch.h"
 
 namespace viewkeeper {
 namespace {
@@ -120,7 +121,7 @@ std::string_view Chunk::Stored(ValueTag tag) {
 
 void Chunk::Prefetch() const {
   const size_t end = std::min({size_ + 2 * kCacheLineBytes, size_t{capacity_}, kPrefetchBytesMax});
-  for (size_t offset = 0; offset < end; offset += kCacheLineBytes) __builtin_prefetch(bytes_.get() + offset);
+  for (size_t offset = 0; offset < end; offset += kCacheLineBytes) PrefetchLine(bytes_.get() + offset);
 }
 
 }  // namespace viewkeeper

@@ -80,7 +80,7 @@ void Database::ScanInPages(RelationId id, Path path, std::string_view key, bool 
     size_t rows = 0;
     if (path.kind == Path::Kind::kIndex) {
       indexes_[path.index]->Expect(key, from.entry, kRowsPerPage);
-      cache_.Gather(kRowsPerPage);
+      cache_.Gather();
     }
     done = ScanFrom(id, path, key, from, with_expired, [&](const RowRef& row, std::string_view entry_key) {
       visit(row);

@@ -5,7 +5,7 @@
 namespace viewkeeper {
 namespace {
 
-constexpr size_t kListedBytes = 40;  // In its space's table and ring.
+constexpr size_t kListedBytes = 48;  // In its space's table and ring.
 
 }  // namespace
 

@@ -13,14 +13,13 @@ size_t GroupCache::DirtyMemory() const {
   return static_cast<size_t>(ledger_.dirty_bytes) / 4 * 5 + ledger_.dirty_groups * (sizeof(Group) + 64);
 }
 
-void GroupCache::Gather(size_t items) {
+size_t GroupCache::Gather() {
   // Groups may hold huge rows.
   const int64_t memory_max = ledger_.memory_bytes + static_cast<int64_t>(budget_.row_cache_bytes() / 16);
   size_t missed = 0;
   for (GroupSpace* space : ledger_.expecting) missed += space->Gather(memory_max);
   ledger_.expecting.clear();
-  const bool looks_further = missed > items / 8 && ledger_.memory_bytes < memory_max;
-  items_ahead_ = std::clamp(looks_further ? items_ahead_ * 2 : items_ahead_ / 2, kItemsAheadMin, kItemsAheadMax);
+  return missed;
 }
 
 void GroupCache::WriteOut() {

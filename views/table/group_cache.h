@@ -31,26 +31,39 @@ class GroupCache {
   // that the waits for the store and for memory overlap.
   template <typename Item>
   void WorkThrough(std::span<const Item> items, auto&& expect, auto&& work) {
+    const auto gather = [&](std::span<const Item> some) {
+      std::ranges::for_each(some, expect);
+      return Gather();
+    };
     while (!items.empty()) {
-      const std::span<const Item> window = items.first(std::min(items_ahead_, items.size()));
-      items = items.subspan(window.size());
-      if (window.size() > 1) {
-        std::ranges::for_each(window, expect);
-        Gather(window.size());
+      std::span<const Item> far = Take(items, items_far_);
+      const size_t misses_tolerated = far.size() / 8;
+      size_t misses = far.size() > kItemsNear ? gather(far) : 0;
+      while (!far.empty()) {
+        const std::span<const Item> near = Take(far, kItemsNear);
+        if (near.size() > 1) misses += gather(near);
+        std::ranges::for_each(near, work);
       }
-      std::ranges::for_each(window, work);
+      items_far_ = misses > misses_tolerated ? kItemsFarMax : kItemsNear;
     }
   }
-  // Brings in the groups that are expected for so many items.
-  void Gather(size_t items);
+  // Brings in the groups that are expected, and returns how many were not in memory.
+  size_t Gather();
 
   // Writes the changed groups, and commits the store.
   void Commit();
 
  private:
-  // As many as the processor's first cache holds, or far more while the store has to be read.
-  static constexpr size_t kItemsAheadMin = 64;
-  static constexpr size_t kItemsAheadMax = 4096;
+  // The processor's first cache holds the groups of a few items. The store is read faster for many at once.
+  static constexpr size_t kItemsNear = 48;
+  static constexpr size_t kItemsFarMax = 4096;
+
+  template <typename Item>
+  static std::span<const Item> Take(std::span<const Item>& items, size_t most) {
+    const std::span<const Item> taken = items.first(std::min(most, items.size()));
+    items = items.subspan(taken.size());
+    return taken;
+  }
 
   void WriteOut();
   void Spill();
@@ -61,7 +74,7 @@ class GroupCache {
   GroupLedger ledger_;
   MemoryBudget budget_;
   bool spilled_ = false;
-  size_t items_ahead_ = kItemsAheadMin;
+  size_t items_far_ = kItemsNear;
   std::map<SpaceId, GroupSpace> spaces_;
 };
 

@@ -46,7 +46,7 @@ size_t GroupSpace::Gather(int64_t memory_max) {
   missing_.clear();
   for (const TaggedKey& key : expected_) {
     if (const Group* group = groups_.Find(key)) {
-      if (found_.empty() || found_.back() != group) __builtin_prefetch(found_.emplace_back(group));
+      if (found_.empty() || found_.back() != group) PrefetchLine(found_.emplace_back(group));
     } else if (CompareKeys(key.key, std::string_view(highest_).substr(kSpacePrefixBytes)) <= 0) {
       missing_.push_back(SpaceKey(id_, key.key));
     }
@@ -121,7 +121,7 @@ void GroupSpace::WriteOut() {
   const std::vector<uint32_t> order = KeyOrder(dirty_.size(), [&](size_t i) { return dirty_[i]->key(); });
   for (size_t i = 0; i < order.size(); ++i) {
     if (i + 2 * kGroupsAhead < order.size()) {
-      __builtin_prefetch(dirty_[order[i + 2 * kGroupsAhead]]);
+      PrefetchLine(dirty_[order[i + 2 * kGroupsAhead]]);
       dirty_[order[i + kGroupsAhead]]->whole_.Prefetch();
     }
     dirty_[order[i]]->WriteOut(ledger_.store);

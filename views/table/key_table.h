@@ -1,11 +1,14 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/hash/hash.h>
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "views/store/key_order.h"
+#include "views/table/prefetch.h"
 
 namespace viewkeeper {
 
@@ -20,40 +23,81 @@ struct TaggedKey {
   uint64_t tag;
 };
 
-// Finds items, which it does not own, by their key().
+// Finds items, which it does not own, by their key(). Unlike Abseil's tables it is one array, so that a look-up waits
+// for memory once, and not at all after Prefetch().
 template <typename Item>
 class KeyTable {
  public:
-  void Prefetch(const TaggedKey& key) const { slots_.prefetch(key); }
-
-  Item* Find(const TaggedKey& key) const {
-    const auto found = slots_.find(key);
-    return found != slots_.end() ? found->item : nullptr;
+  void Prefetch(const TaggedKey& key) const {
+    const size_t home = HomeOf(key.tag);
+    PrefetchLine(&slots_[home]);
+    PrefetchLine(&slots_[(home + 2) & mask_]);
   }
+
+  Item* Find(const TaggedKey& key) const { return slots_[PlaceOf(key)].item; }
 
   // Requires: the key is not in the table.
   void Insert(const TaggedKey& key, Item& item) {
-    slots_.lazy_emplace(key, [&](const auto& construct) { construct(Slot{key.tag, &item}); });
+    if (++size_ > mask_ / 8 * 5) {
+      for (const Slot& slot : Reset(2 * slots_.size())) {
+        if (slot.item != nullptr) Place(slot);
+      }
+    }
+    Place({key.tag, &item});
   }
-  void Erase(const TaggedKey& key) { slots_.erase(key); }
-  void Clear() { slots_.clear(); }
+
+  // Requires: the key is in the table.
+  void Erase(const TaggedKey& key) {
+    size_t hole = PlaceOf(key);
+    // Each later item that was pushed past the hole moves into it.
+    for (size_t i = Next(hole); slots_[i].item != nullptr; i = Next(i)) {
+      if (((i - HomeOf(slots_[i].tag)) & mask_) >= ((i - hole) & mask_)) slots_[std::exchange(hole, i)] = slots_[i];
+    }
+    slots_[hole] = {};
+    --size_;
+  }
+
+  // Keeps the memory only if it was well used.
+  void Clear() {
+    if (std::exchange(size_, 0) < slots_.size() / 16 && slots_.size() > kSlotsMin) Reset(kSlotsMin);
+    slots_.assign(slots_.size(), {});
+  }
 
  private:
+  static constexpr size_t kSlotsMin = 16;
+
   struct Slot {
-    uint64_t tag;
-    Item* item;
+    uint64_t tag = 0;
+    Item* item = nullptr;
   };
 
-  struct ByTag {
-    using is_transparent = void;
-    size_t operator()(const auto& tagged) const { return absl::Hash<uint64_t>()(tagged.tag); }
-    bool operator()(const Slot& left, const Slot& right) const { return left.item == right.item; }
-    bool operator()(const Slot& slot, const TaggedKey& key) const {
-      return slot.tag == key.tag && (key.is_short() || slot.item->key() == key.key);
+  // Twice, as one round leaves rising ids in runs.
+  size_t HomeOf(uint64_t tag) const { return absl::HashOf(tag, tag) & mask_; }
+  size_t Next(size_t place) const { return (place + 1) & mask_; }
+
+  // Where the key is, or else an empty slot.
+  size_t PlaceOf(const TaggedKey& key) const {
+    for (size_t i = HomeOf(key.tag);; i = Next(i)) {
+      const Slot& slot = slots_[i];
+      if (slot.item == nullptr || (slot.tag == key.tag && (key.is_short() || slot.item->key() == key.key))) return i;
     }
-  };
+  }
 
-  absl::flat_hash_set<Slot, ByTag, ByTag> slots_;
+  void Place(const Slot& slot) {
+    size_t i = HomeOf(slot.tag);
+    while (slots_[i].item != nullptr) i = Next(i);
+    slots_[i] = slot;
+  }
+
+  // Returns the old slots.
+  std::vector<Slot> Reset(size_t slot_count) {
+    mask_ = slot_count - 1;
+    return std::exchange(slots_, std::vector<Slot>(slot_count));
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(kSlotsMin);
+  size_t mask_ = kSlotsMin - 1;
+  size_t size_ = 0;
 };
 
 }  // namespace viewkeeper

@@ -4,6 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "views/table/prefetch.h"
+
 namespace viewkeeper {
 
 inline constexpr size_t kSweepsPerTurn = 64;
@@ -21,7 +23,7 @@ class SweepRing {
     constexpr size_t kAhead = 12;
     for (owed_ += items_.size(); owed_ >= kSweepsPerTurn && !items_.empty(); owed_ -= kSweepsPerTurn) {
       if (items_.size() > 2 * kAhead) {
-        __builtin_prefetch(std::to_address(items_[2 * kAhead]));
+        PrefetchLine(std::to_address(items_[2 * kAhead]));
         prepare(*items_[kAhead]);
       }
       if (keep(*items_.front())) items_.push_back(std::move(items_.front()));

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <filesystem>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -25,6 +26,8 @@ constexpr char kReadersLockName[] = "/READERS";
 constexpr char kIncomingName[] = "/INCOMING";
 
 constexpr size_t kKeysReadAtOnce = 32;  // RocksDB's own batch.
+constexpr size_t kKeysSharedMin = 256;
+constexpr size_t kKeysSharedMax = 4096;
 constexpr size_t kBytesReadAtOnce = size_t{1} << 20;
 
 // Compactions wait for a load to end, unless it has one read for this many writes.
@@ -303,9 +306,34 @@ bool RocksDatabase::Get(const Snapshot& snapshot, std::string_view key, std::str
   return true;
 }
 
+// Reading is mostly the processor's work, or else waiting for the disk, and either is quicker with a second thread.
 void RocksDatabase::GetMany(const Snapshot& snapshot, std::span<const std::string_view> keys,
                             ValueVisitor visit) const {
   reads_.fetch_add(keys.size(), std::memory_order_relaxed);
+  for (size_t next = 0; next < keys.size();) {
+    const size_t count = std::min(keys.size() - next, kKeysSharedMax);
+    const size_t own = count < kKeysSharedMin ? count : count / 2;
+    std::vector<std::optional<std::string>> values;
+    const auto read_rest = [&, rest = keys.subspan(next + own, count - own)] {
+      size_t bytes = 0;
+      GetInBatches(snapshot, rest, [&](size_t /*i*/, std::optional<std::string_view> value) {
+        values.emplace_back(value);
+        bytes += value.value_or("").size();
+        return bytes < kBytesReadAtOnce;
+      });
+    };
+    std::future<void> helper = std::async(own < count ? std::launch::async : std::launch::deferred, read_rest);
+    const auto visit_next = [&](size_t /*i*/, std::optional<std::string_view> value) { return visit(next++, value); };
+    if (!GetInBatches(snapshot, keys.subspan(next, own), visit_next)) return;
+    helper.get();
+    for (const std::optional<std::string>& value : values) {
+      if (!visit(next++, value)) return;
+    }
+  }
+}
+
+bool RocksDatabase::GetInBatches(const Snapshot& snapshot, std::span<const std::string_view> keys,
+                                 ValueVisitor visit) const {
   rocksdb::ReadOptions options = ReadOptionsAt(snapshot);
   options.value_size_soft_limit = kBytesReadAtOnce;
   std::array<rocksdb::Slice, kKeysReadAtOnce> slices;
@@ -325,9 +353,10 @@ void RocksDatabase::GetMany(const Snapshot& snapshot, std::span<const std::strin
         ThrowIfFailed(statuses[i], path_);
         value = values[i].ToStringView();
       }
-      if (!visit(first + i, value)) return;
+      if (!visit(first + i, value)) return false;
     }
   }
+  return true;
 }
 
 std::unique_ptr<Cursor> RocksDatabase::Scan(const Snapshot& snapshot, KeyRange range, Direction direction) const {

@@ -50,6 +50,9 @@ class RocksDatabase {
 
   explicit RocksDatabase(std::string path);
 
+  // GetMany() on this thread alone. Says whether it got to the end.
+  bool GetInBatches(const Snapshot& snapshot, std::span<const std::string_view> keys, ValueVisitor visit) const;
+
   std::string path_;
   mutable std::atomic<uint64_t> reads_ = 0;  // Since the last large batch.
   std::unique_ptr<rocksdb::DB> database_;
