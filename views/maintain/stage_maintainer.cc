@@ -22,15 +22,6 @@ bool TouchesItsGroup(const TriggerPlan& trigger, const RelationPlan& relation) {
          std::ranges::equal(trigger.start, *relation.group, is_column);
 }
 
-// Whether that is all that a change can do. A row has a group only if those columns hold no error.
-bool OnlyTouchesItsGroup(const TriggerPlan& trigger, const RelationPlan& relation) {
-  const auto names_group = [&](const ExprPtr& value) {
-    return value->kind == Expr::Kind::kColumn && std::ranges::count(*relation.group, value->slot) > 0;
-  };
-  return relation.is_table && TouchesItsGroup(trigger, relation) &&
-         std::ranges::all_of(trigger.found_by, names_group) && std::ranges::all_of(trigger.joined_by, names_group);
-}
-
 }  // namespace
 
 StageMaintainer::Trigger::Trigger(StageMaintainer& owner, const TriggerPlan& plan)
@@ -38,10 +29,10 @@ StageMaintainer::Trigger::Trigger(StageMaintainer& owner, const TriggerPlan& pla
       hops(owner.workshop_.pending_bytes),
       owner_(owner),
       evaluate_(owner.workshop_.database.plan().catalog.conventions),
-      computes_keys_(AnyIsComputed(plan.found_by) || AnyIsComputed(plan.joined_by)),
-      only_touches_group_(OnlyTouchesItsGroup(plan, owner.workshop_.database.relation(plan.relation).plan())) {
-  owner.workshop_.database.relation(plan.relation)
-      .Subscribe(Relation::Audience::kVisibleRows, *this, plan.columns_read);
+      computes_keys_(AnyIsComputed(plan.found_by) || AnyIsComputed(plan.joined_by)) {
+  Relation& relation = owner.workshop_.database.relation(plan.relation);
+  touches_group_ = relation.plan().is_table && TouchesItsGroup(plan, relation.plan());
+  relation.Subscribe(Relation::Audience::kVisibleRows, *this, plan.columns_read);
 }
 
 void StageMaintainer::Trigger::OnChange(const RowImage* before, const RowImage* after) {
@@ -50,7 +41,7 @@ void StageMaintainer::Trigger::OnChange(const RowImage* before, const RowImage* 
 }
 
 void StageMaintainer::Trigger::Expect(std::string_view group) const {
-  if (only_touches_group_) owner_.keys_.Prefetch(group);
+  if (touches_group_) owner_.keys_.Prefetch(group);
 }
 
 void StageMaintainer::Trigger::OnReached(const RowRef& row) { Touch(Decode(row, row_), std::nullopt); }
@@ -67,9 +58,11 @@ void StageMaintainer::Trigger::Touch(const RowImage& row, std::optional<bool> ad
     if (adding) owner_.publisher_.CountUnplaced(row.values.back(), *adding);
     return;
   }
+  const bool cannot_fail = !computes_keys_ && !row.has_error;
+  if (cannot_fail && touches_group_ && owner_.keys_.Contains(row.group)) return;
   evaluate_.Use(row.values);
   if (evaluate_.RulesOut(plan.filter)) return;
-  if (!computes_keys_ && !row.has_error) return Follow();
+  if (cannot_fail) return Follow();
   std::optional<Error> error = ErrorIn(plan.found_by);
   if (!error) {
     error = ErrorIn(plan.joined_by);

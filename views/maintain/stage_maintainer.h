@@ -42,7 +42,6 @@ class StageMaintainer {
    public:
     Trigger(StageMaintainer& owner, const TriggerPlan& plan);
     void OnChange(const RowImage* before, const RowImage* after) override;
-    bool HasNoted(std::string_view group) const override { return only_touches_group_ && owner_.keys_.Contains(group); }
     void Expect(std::string_view group) const override;
     // For a row that has not changed itself, but was joined to one that has.
     void OnReached(const RowRef& row);
@@ -58,7 +57,7 @@ class StageMaintainer {
     StageMaintainer& owner_;
     RowEvaluator evaluate_;
     bool computes_keys_;
-    bool only_touches_group_;
+    bool touches_group_ = false;  // The key that a table's row touches is that of its group.
     std::vector<Value> row_;
     std::vector<Value> start_;
     std::string key_;

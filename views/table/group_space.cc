@@ -17,6 +17,7 @@ GroupSpace::GroupSpace(GroupLedger& ledger, SpaceId id) : ledger_(ledger), id_(i
 }
 
 Group& GroupSpace::Fetch(const TaggedKey& key) {
+  PrefetchNext();
   Group* group = groups_.Find(key);
   if (group == nullptr) {
     std::string store_key = SpaceKey(id_, key.key);
@@ -40,7 +41,6 @@ Group& GroupSpace::Add(std::string store_key, std::string_view stored) {
   return group;
 }
 
-// Each loop starts all its loads before the next one waits for any.
 size_t GroupSpace::Gather(int64_t memory_max) {
   found_.clear();
   missing_.clear();
@@ -53,8 +53,16 @@ size_t GroupSpace::Gather(int64_t memory_max) {
   }
   expected_.clear();
   if (missing_.size() > 1) ReadMissing(memory_max);
-  for (const Group* group : found_) group->whole_.Prefetch();
+  std::ranges::reverse(found_);
+  for (size_t i = 0; i < kGroupsAhead; ++i) PrefetchNext();
   return missing_.size();
+}
+
+// One at each look-up, so that the loads overlap with the work.
+void GroupSpace::PrefetchNext() {
+  if (found_.empty()) return;
+  found_.back()->whole_.Prefetch();
+  found_.pop_back();
 }
 
 void GroupSpace::ReadMissing(int64_t memory_max) {
@@ -131,6 +139,7 @@ void GroupSpace::WriteOut() {
 
 void GroupSpace::Sweep() {
   last_tag_ = kNoTag;
+  found_.clear();
   const auto prepare = [&](const Group& group) {
     if (!group.used_ && !group.is_dirty()) groups_.Prefetch(TaggedKey(group.key()));
   };

@@ -54,6 +54,7 @@ class GroupSpace {
   Group& Fetch(const TaggedKey& key);
   Group& Add(std::string store_key, std::string_view stored);
   void ReadMissing(int64_t memory_max);
+  void PrefetchNext();
   void NoteChange(Group& group);
 
   GroupLedger& ledger_;
@@ -65,7 +66,7 @@ class GroupSpace {
   uint64_t last_tag_ = kNoTag;
   std::string highest_;  // No group that is in the store but not in memory has a store key above this.
   std::vector<TaggedKey> expected_;
-  std::vector<const Group*> found_;
+  std::vector<const Group*> found_;   // Expected groups whose entries have not been prefetched, the next one last.
   std::vector<std::string> missing_;  // Store keys.
 };
 

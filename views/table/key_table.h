@@ -71,8 +71,8 @@ class KeyTable {
     Item* item = nullptr;
   };
 
-  // Twice, as one round leaves rising ids in runs.
-  size_t HomeOf(uint64_t tag) const { return absl::HashOf(tag, tag) & mask_; }
+  // Twice, as one round is a mere multiplication, which keys in some strides would defeat.
+  size_t HomeOf(uint64_t tag) const { return absl::Hash<uint64_t>()(absl::Hash<uint64_t>()(tag)) & mask_; }
   size_t Next(size_t place) const { return (place + 1) & mask_; }
 
   // Where the key is, or else an empty slot.

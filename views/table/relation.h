@@ -58,8 +58,6 @@ class Relation {
     std::vector<uint32_t> columns;
   };
 
-  RowImage DecodeChecked(const RowRef& row, std::vector<Value>& values) const;
-
   const RelationPlan& plan_;
   GroupSpace& space_;
   std::vector<Subscription> audiences_[3];

@@ -28,9 +28,7 @@ class RowListener {
   virtual ~RowListener() = default;
   // One of the two may be null. Must not change the relation that calls it.
   virtual void OnChange(const RowImage* before, const RowImage* after) = 0;
-  // Whether no change to a table's row in this group could tell it anything new. The row is then not even decoded.
-  virtual bool HasNoted(std::string_view /*group*/) const { return false; }
-  // HasNoted() will soon be asked.
+  // A row of this group will probably change soon.
   virtual void Expect(std::string_view /*group*/) const {}
 };
 
