@@ -1,29 +1,21 @@
 #include "views/store/rocksdb/database.h"
 
 #include <rocksdb/db.h>
-#include <rocksdb/file_system.h>
 #include <rocksdb/sst_file_writer.h>
 
 #include <array>
 #include <filesystem>
 #include <future>
-#include <mutex>
-#include <thread>
 
 #include "views/base/crash_point.h"
 #include "views/store/damage.h"
 #include "views/store/files.h"
 #include "views/store/rocksdb/compaction_pause.h"
-#include "views/store/rocksdb/manifest_witness.h"
+#include "views/store/rocksdb/guarded_file_system.h"
 #include "views/store/rocksdb/options.h"
 
 namespace viewkeeper {
 namespace {
-
-// A process that is opening the database for reading holds a shared lock on this file.
-constexpr char kReadersLockName[] = "/READERS";
-// A table on its way into the database.
-constexpr char kIncomingName[] = "/INCOMING";
 
 constexpr size_t kKeysReadAtOnce = 32;  // RocksDB's own batch.
 constexpr size_t kKeysSharedMin = 256;
@@ -101,43 +93,6 @@ void CopyBatch(const RocksBatch& batch, Target& target, std::string_view path) {
   });
 }
 
-// Deletes no file that may still be needed. RocksDB finds such a file again in its periodic sweep, or on opening.
-class SparingFileSystem final : public rocksdb::FileSystemWrapper {
- public:
-  explicit SparingFileSystem(const std::string& path)
-      : FileSystemWrapper(WitnessManifests(path)), readers_(path + kReadersLockName, AdvisoryLock::Access::kCreate) {}
-
-  const char* Name() const override { return "SparingFileSystem"; }
-
-  rocksdb::IOStatus DeleteFile(const std::string& name, const rocksdb::IOOptions& options,
-                               rocksdb::IODebugContext* context) override {
-    const bool is_table = name.ends_with(".sst");
-    // RocksDB deletes a table that it failed to add, though the manifest lists it if only the sync failed.
-    if (is_table && adding_thread == std::this_thread::get_id()) return rocksdb::IOStatus::Busy("it may be listed");
-    // A reader that is opening would miss a table or, unnoticed, a whole log.
-    const bool is_read = is_table || name.ends_with(".log") || name.find("/MANIFEST-") != name.npos;
-    if (is_read && !NoReaderIsOpening()) return rocksdb::IOStatus::Busy("a reader is opening the store");
-    return target()->DeleteFile(name, options, context);
-  }
-
-  // A reader that starts after this test finds the manifest as it is now, or a later one.
-  bool NoReaderIsOpening() {
-    const std::lock_guard lock(mutex_);
-    const Result<bool> free = Catch([&] {
-      const bool locked = readers_.TryLockExclusive();
-      readers_.Unlock();
-      return locked;
-    });
-    return free.ok() && *free;
-  }
-
-  std::atomic<std::thread::id> adding_thread;  // The one that is adding a table, if any.
-
- private:
-  std::mutex mutex_;
-  AdvisoryLock readers_;
-};
-
 }  // namespace
 
 // A small batch goes to the log and a memtable. A large one becomes a table at once, and so is written only once.
@@ -145,9 +100,8 @@ class RocksDatabase::Writer {
  public:
   Writer(RocksDatabase& owner, const MemoryBudget& budget)
       : owner_(owner),
-        incoming_(owner.path_ + kIncomingName),
         table_bytes_min_(budget.write_piece_bytes() / 4),
-        files_(std::make_shared<SparingFileSystem>(owner.path_)),
+        files_(std::make_shared<GuardedFileSystem>(owner.path_)),
         environment_(rocksdb::NewCompositeEnv(files_)),
         options_(WriterOptions(budget, *environment_)),
         table_options_(LoadedTableOptions(options_)) {
@@ -197,15 +151,15 @@ class RocksDatabase::Writer {
 
   // One left by a crash may be a second name of a table in use, so it must never be overwritten.
   void RemoveIncoming() {
-    const rocksdb::Status found = environment_->FileExists(incoming_);
-    if (!found.IsNotFound()) Check(found.ok() ? environment_->DeleteFile(incoming_) : found);
+    const rocksdb::Status found = environment_->FileExists(files_->incoming());
+    if (!found.IsNotFound()) Check(found.ok() ? environment_->DeleteFile(files_->incoming()) : found);
   }
 
   void WriteTable(const RocksBatch& batch) {
     RemoveIncoming();
     rocksdb::SstFileWriter table(rocksdb::EnvOptions(table_options_), table_options_, database().DefaultColumnFamily(),
                                  /*invalidate_page_cache=*/false);
-    Check(table.Open(incoming_));
+    Check(table.Open(files_->incoming()));
     CopyBatch(batch, table, owner_.path_);
     Check(table.Finish());
     CrashPoint("table.written");
@@ -219,10 +173,7 @@ class RocksDatabase::Writer {
     rocksdb::IngestExternalFileOptions options;
     options.move_files = true;
     options.write_global_seqno = false;
-    files_->adding_thread = std::this_thread::get_id();
-    const rocksdb::Status status = database().IngestExternalFile({incoming_}, options);
-    files_->adding_thread = std::thread::id();
-    Check(status);
+    Check(files_->Adding([&] { return database().IngestExternalFile({files_->incoming()}, options); }));
   }
 
   // Merging serves only reads, and merging many tables once is cheaper than a few again and again. A pause begins only
@@ -237,9 +188,8 @@ class RocksDatabase::Writer {
   }
 
   RocksDatabase& owner_;
-  const std::string incoming_;
   const size_t table_bytes_min_;
-  const std::shared_ptr<SparingFileSystem> files_;
+  const std::shared_ptr<GuardedFileSystem> files_;
   const std::unique_ptr<rocksdb::Env> environment_;
   const rocksdb::Options options_;
   const rocksdb::Options table_options_;
