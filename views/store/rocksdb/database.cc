@@ -127,8 +127,7 @@ class RocksDatabase::Writer {
     if (log_is_safe_ && (batch.bytes() < table_bytes_min_ || NewTables() >= kNewTablesMax)) return WriteToLog(batch);
     PaceCompactions(batch.size());
     log_is_safe_ = false;
-    WriteTable(batch);
-    AddTable();
+    AddTable(WriteTable(batch));
   }
 
  private:
@@ -155,17 +154,20 @@ class RocksDatabase::Writer {
     if (!found.IsNotFound()) Check(found.ok() ? environment_->DeleteFile(files_->incoming()) : found);
   }
 
-  void WriteTable(const RocksBatch& batch) {
+  // Returns where its last block of entries starts.
+  uint64_t WriteTable(const RocksBatch& batch) {
     RemoveIncoming();
     rocksdb::SstFileWriter table(rocksdb::EnvOptions(table_options_), table_options_, database().DefaultColumnFamily(),
                                  /*invalidate_page_cache=*/false);
     Check(table.Open(files_->incoming()));
     CopyBatch(batch, table, owner_.path_);
+    const uint64_t tail_offset = table.FileSize();
     Check(table.Finish());
     CrashPoint("table.written");
+    return tail_offset;
   }
 
-  void AddTable() {
+  void AddTable(uint64_t tail_offset) {
     // Before 7.10, a table that is added beside older entries in a memtable may be put out of order.
     rocksdb::FlushOptions flush;
     flush.allow_write_stall = true;
@@ -173,7 +175,7 @@ class RocksDatabase::Writer {
     rocksdb::IngestExternalFileOptions options;
     options.move_files = true;
     options.write_global_seqno = false;
-    Check(files_->Adding([&] { return database().IngestExternalFile({files_->incoming()}, options); }));
+    Check(files_->Adding(tail_offset, [&] { return database().IngestExternalFile({files_->incoming()}, options); }));
   }
 
   // Merging serves only reads, and merging many tables once is cheaper than a few again and again. A pause begins only

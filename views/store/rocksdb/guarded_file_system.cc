@@ -1,19 +1,32 @@
 #include "views/store/rocksdb/guarded_file_system.h"
 
+#include <algorithm>
+
 #include "views/base/error.h"
 #include "views/store/rocksdb/manifest_witness.h"
 
 namespace viewkeeper {
 namespace {
 
-// Notes a failed read.
-class WatchedFile final : public rocksdb::FSRandomAccessFileOwnerWrapper {
+// RocksDB 7.8 files a table under the wrong range if it cannot read its first key, and aborts if it cannot read its
+// last. So a fault is noted, which stops the linking, and the tail is read on opening.
+class IncomingTable final : public rocksdb::FSRandomAccessFileOwnerWrapper {
  public:
-  WatchedFile(std::unique_ptr<rocksdb::FSRandomAccessFile> file, rocksdb::IOStatus& fault)
+  IncomingTable(std::unique_ptr<rocksdb::FSRandomAccessFile> file, rocksdb::IOStatus& fault)
       : FSRandomAccessFileOwnerWrapper(std::move(file)), fault_(fault) {}
+
+  rocksdb::IOStatus ReadTail(uint64_t offset, uint64_t file_size) {
+    tail_offset_ = offset;
+    room_.resize(file_size - offset);
+    return target()->Read(offset, room_.size(), {}, &tail_, room_.data(), nullptr);
+  }
 
   rocksdb::IOStatus Read(uint64_t offset, size_t length, const rocksdb::IOOptions& options, rocksdb::Slice* bytes,
                          char* room, rocksdb::IODebugContext* context) const override {
+    if (offset >= tail_offset_ && offset - tail_offset_ <= tail_.size()) {
+      *bytes = {room, tail_.ToStringView().copy(room, length, offset - tail_offset_)};
+      return rocksdb::IOStatus::OK();
+    }
     rocksdb::IOStatus status = target()->Read(offset, length, options, bytes, room, context);
     if (!status.ok()) fault_ = status;
     return status;
@@ -21,6 +34,9 @@ class WatchedFile final : public rocksdb::FSRandomAccessFileOwnerWrapper {
 
  private:
   rocksdb::IOStatus& fault_;
+  uint64_t tail_offset_ = 0;
+  std::string room_;
+  rocksdb::Slice tail_;
 };
 
 }  // namespace
@@ -30,7 +46,8 @@ GuardedFileSystem::GuardedFileSystem(const std::string& path)
       incoming_(path + "/INCOMING"),
       readers_(path + kReadersLockName, AdvisoryLock::Access::kCreate) {}
 
-rocksdb::Status GuardedFileSystem::Adding(absl::FunctionRef<rocksdb::Status()> ingest) {
+rocksdb::Status GuardedFileSystem::Adding(uint64_t tail_offset, absl::FunctionRef<rocksdb::Status()> ingest) {
+  tail_offset_ = tail_offset;
   incoming_fault_ = rocksdb::IOStatus::OK();
   adding_thread_ = std::this_thread::get_id();
   rocksdb::Status status = ingest();
@@ -52,12 +69,16 @@ bool GuardedFileSystem::NoReaderIsOpening() {
 rocksdb::IOStatus GuardedFileSystem::NewRandomAccessFile(const std::string& name, const rocksdb::FileOptions& options,
                                                          std::unique_ptr<rocksdb::FSRandomAccessFile>* file,
                                                          rocksdb::IODebugContext* context) {
-  rocksdb::IOStatus opened = target()->NewRandomAccessFile(name, options, file, context);
-  if (opened.ok() && name == incoming_) *file = std::make_unique<WatchedFile>(std::move(*file), incoming_fault_);
-  return opened;
+  rocksdb::IOStatus status = target()->NewRandomAccessFile(name, options, file, context);
+  if (!status.ok() || name != incoming_) return status;
+  auto table = std::make_unique<IncomingTable>(std::move(*file), incoming_fault_);
+  uint64_t size = 0;
+  status = target()->GetFileSize(name, {}, &size, context);
+  if (status.ok()) status = table->ReadTail(std::min(tail_offset_, size), size);
+  if (status.ok()) *file = std::move(table);
+  return status;
 }
 
-// RocksDB 7.8 overlooks an error in reading a table's first and last keys, and would add it under the wrong range.
 rocksdb::IOStatus GuardedFileSystem::LinkFile(const std::string& name, const std::string& link,
                                               const rocksdb::IOOptions& options, rocksdb::IODebugContext* context) {
   if (name == incoming_ && !incoming_fault_.ok()) return incoming_fault_;
