@@ -125,7 +125,7 @@ class Inputs:
 
     def database(self, history: History) -> str:
         """The address of a database with the tables as the history leaves them."""
-        name = history.name(Form()).replace("-", "_")
+        name = f"source_{digest(history.name(Form()), history.kind.tables_sql.read_text())}"
         url, loaded = self.rig.url_of(name), self.folder / f"{name}.loaded"
         if not loaded.exists():
             print(f"Loading the database {name}", file=sys.stderr)

@@ -77,7 +77,8 @@ def reads(bench: Bench) -> Results:
     each_run = (bench.seconds(SECONDS) + 1) * RATE
     records = list(Connector(shop, Form(), after=preloaded.events).records(history.events + runs * each_run))
     after = summaries(shop)
-    with_postgres = "postgres" in bench.programs
+    if with_postgres := "postgres" in bench.programs:
+        bench.inputs.database(history)  # Loaded before anything runs.
     for store, title in bench.stores.items():
         topics = Topics(bench.rig, settings=AT_ONCE)
         topics.create(ROOT_TOPIC)

@@ -1,6 +1,7 @@
 """Reading many rows of order_summary at once, through each interface and from PostgreSQL's own copy of the view."""
 
 import contextlib
+import functools
 import os
 import random
 import sqlite3
@@ -15,7 +16,7 @@ import tools
 from bench import Bench, Result, Results
 from clients import percentiles
 from inputs import History, canonical, require_rows, rows_of
-from rig import Service, cpu_seconds, output_of, require
+from rig import Service, cpu_seconds, require
 
 ROWS = "/v1/views/order_summary/rows"
 CHECKED_KEYS = 5
@@ -116,9 +117,8 @@ def from_service(bench: Bench, service: Service, title: str, orders: int) -> Res
     for read in SCANS:
         with psycopg.connect(service.sql_url, autocommit=True) as session:
             yield Result("scans", read.case, f"{title}, SQL", scan_over_sql(session, pid, read, orders, seconds / 4))
-        curl = ["curl", "--silent", "--fail", "--noproxy", "*", "--header", "Accept: application/x-ndjson"]
-        curl += ["--output", os.devnull, f"http://{service.address}{ROWS}?{read.parameters}"]
-        figures = scan(lambda curl=curl: output_of(*curl), pid, orders, seconds / 4)
+        fetch = functools.partial(service.read, f"{ROWS}?{read.parameters}", Accept="application/x-ndjson")
+        figures = scan(fetch, pid, orders, seconds / 4)
         yield Result("scans", read.case, f"{title}, HTTP", figures)
 
 
