@@ -313,7 +313,6 @@ Counters Edit(std::optional<StoreKind> store) {
                   [&](uint64_t seed, Counters& counters, bool /*is_alone*/) { Editing(store, seed, counters).Run(); });
 }
 
-// First, because RocksDB needs a pthread key to start, and libpg_query uses one up for each schema that is compiled.
 TEST(SchemaEdits, OnRocksDb) { Edit(StoreKind::kRocksDb); }
 
 TEST(SchemaEdits, InMemory) {

@@ -2,22 +2,15 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <pg_query.h>
-#include <pthread.h>
 #include <unicode/utf8.h>
 
 #include <algorithm>
-#include <exception>
 #include <new>
-#include <system_error>
 
 #include "views/sql/diagnostics.h"
-#include "views/sql/limits.h"
 
 namespace viewkeeper::sql {
 namespace {
-
-// Unpacking takes under 2 KB for each level of the tree. Only the pages that are touched cost memory.
-constexpr size_t kParserStackBytes = kChainTokensMax / 1000 * (size_t{6} << 20);
 
 // The parser reports errors by character, counting from 1.
 int ByteOffset(std::string_view text, int character) {
@@ -31,7 +24,8 @@ int ByteOffset(std::string_view text, int character) {
 }  // namespace
 
 Statement::Statement(StatementText source) : source_(std::move(source)) {
-  const PgQueryProtobufParseResult result = pg_query_parse_protobuf(source_.text.c_str());
+  PgQueryProtobufParseResult result{};
+  RunOnLibraryThread([&] { result = pg_query_parse_protobuf(source_.text.c_str()); });
   const absl::Cleanup free_result = [&] { pg_query_free_protobuf_parse_result(result); };
   if (result.error != nullptr) {
     // An unclosed quote makes the parser repeat the rest of the file.
@@ -66,37 +60,6 @@ void Site::Fail(std::string_view code, std::string message, std::string hint) co
 
 void Site::Refuse(std::string_view what, std::string hint) const {
   Fail(sqlstate::kNotSupported, fmt::format("{} is not supported", what), std::move(hint));
-}
-
-Status RunOnParserStack(const std::function<void()>& body) {
-  struct Job {
-    const std::function<void()>& body;
-    std::exception_ptr thrown;
-  } job{body, nullptr};
-  const auto run = [](void* argument) -> void* {
-    Job& started = *static_cast<Job*>(argument);
-    try {
-      started.body();
-    } catch (...) {
-      started.thrown = std::current_exception();
-    }
-    return nullptr;
-  };
-
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kParserStackBytes);
-  pthread_t thread{};
-  const int failure = pthread_create(&thread, &attributes, run, &job);
-  pthread_attr_destroy(&attributes);
-  if (failure != 0) {
-    return MakeError("53000", "cannot start the SQL parser: {}", std::generic_category().message(failure))
-        .WithHint("raise the limits on threads and virtual memory");
-  }
-  pthread_join(thread, nullptr);
-  return Catch([&] {
-    if (job.thrown) std::rethrow_exception(job.thrown);
-  });
 }
 
 }  // namespace viewkeeper::sql

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <pthread.h>
 
 #include "tests/unit/sql/support.h"
 
@@ -270,6 +271,19 @@ TEST(Limits, LargeQueriesOfTheUsualKindsLoad) {
       "SELECT o.id FROM orders o" + Chain(" LEFT JOIN volumes v# ON v#.order_id = o.id", 100),
   };
   for (const std::string& query : queries) EXPECT_EQ(Outcome(LoadView(query)), "loaded") << query.substr(0, 70);
+}
+
+TEST(Limits, ParsingUsesUpNoThreadKeys) {
+  const auto next_key = [] {
+    pthread_key_t key{};
+    EXPECT_EQ(pthread_key_create(&key, nullptr), 0);
+    pthread_key_delete(key);
+    return key;
+  };
+  ASSERT_EQ(Outcome(LoadView("SELECT id FROM orders")), "loaded");
+  const pthread_key_t before = next_key();
+  ASSERT_EQ(Outcome(LoadView("SELECT id FROM orders")), "loaded");
+  EXPECT_EQ(next_key(), before);
 }
 
 }  // namespace
