@@ -25,8 +25,9 @@ constexpr Setting kPeerCaFile{
     .value_name = "FILE",
     .help = "Holds the certificates to trust for a peer's https URL, in place of the system's",
     .is_path = true};
-constexpr Setting kRefuseBackups{
-    .name = "refuse-backups", .help = "Give no backups over HTTP", .kind = Setting::Kind::kSwitch};
+constexpr Setting kServeBackups{.name = "serve-backups",
+                                .help = "Give backups over HTTP, which show every stored column",
+                                .kind = Setting::Kind::kSwitch};
 
 constexpr std::string_view kBackupPath = "/v1/backup";
 constexpr size_t kReadBytes = size_t{256} << 10;
@@ -57,7 +58,7 @@ std::string_view HintFor(int status) {
     case 401:
       return "pass the peer's token with --token-file, or set VIEWKEEPER_TOKEN";
     case 403:
-      return "the peer runs with --refuse-backups, or listens on loopback and must be called 127.0.0.1 or localhost";
+      return "the peer runs without --serve-backups, or listens on loopback and must be called 127.0.0.1 or localhost";
     case 503:
       return "the peer is busy; try again shortly, or name another";
     default:
@@ -102,7 +103,7 @@ void Restore(const Invocation& invocation) {
 
 }  // namespace
 
-SettingList ReplicaSettings() { return {&kRestoreFrom, &kPeerCaFile, &kRefuseBackups}; }
+SettingList ReplicaSettings() { return {&kRestoreFrom, &kPeerCaFile, &kServeBackups}; }
 
 void RestoreIfEmpty(const Settings& settings, const std::atomic<bool>& stop) {
   const std::vector<std::string> sources = settings.OptionalList(kRestoreFrom);
@@ -118,7 +119,7 @@ void RestoreIfEmpty(const Settings& settings, const std::atomic<bool>& stop) {
 }
 
 std::optional<StoreKind> BackupKindOf(const Settings& settings) {
-  return settings.Switch(kRefuseBackups) ? std::nullopt : std::optional(StoreKindOf(settings));
+  return settings.Switch(kServeBackups) ? std::optional(StoreKindOf(settings)) : std::nullopt;
 }
 
 Command RestoreCommand() {

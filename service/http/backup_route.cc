@@ -38,7 +38,7 @@ class BackupStream final : public BodyStream {
 HttpResponse Backup(const Call& call) {
   if (!call.site.backup_kind) {
     throw HttpFailure{403, MakeError(kNoPrivilege, "this replica gives no backups")
-                               .WithHint("ask another, or start this one without --refuse-backups")};
+                               .WithHint("ask another, or start this one with --serve-backups")};
   }
   if (!call.target.parameters.empty()) Throw(sqlstate::kBadParameter, "a backup takes no parameters");
   return {.content_type = "application/octet-stream",

@@ -43,7 +43,6 @@ constexpr Route kRoutes[] = {
     {"/v1/samples", Samples},
     {"/v1/backup", Backup},
     {"/v1/skipped", SkippedRecords},
-    {"/v1/skipped/*", SkippedPayload},
     {"/", Page, Route::kOpen | Route::kQuick},
     {"/page/*", Page, Route::kOpen | Route::kQuick},
     {"/v1/openapi.json", OpenApi},

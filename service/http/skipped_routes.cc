@@ -1,7 +1,5 @@
 #include "service/http/skipped_routes.h"
 
-#include <absl/strings/numbers.h>
-
 #include <algorithm>
 
 #include "service/http/json_writer.h"
@@ -10,7 +8,6 @@
 namespace viewkeeper {
 namespace {
 
-constexpr std::string_view kNoData = "02000";
 constexpr int64_t kListedMax = 100;
 
 template <typename T>
@@ -47,22 +44,6 @@ HttpResponse SkippedRecords(const Call& call) {
   }
   json.Close(']');
   response.body.push_back('\n');
-  return response;
-}
-
-HttpResponse SkippedPayload(const Call& call) {
-  ViewReader reader = call.Read();
-  int64_t number = 0;
-  if (!absl::SimpleAtoi(call.target.segments.back().text, &number) || number < 1 ||
-      number > OrFail(reader.ReadStatus()).records_skipped) {
-    return ErrorResponse(404,
-                         MakeError(kNoData, "no skipped record has this number").WithHint("/v1/skipped lists them"));
-  }
-  HttpResponse response{.content_type = "application/octet-stream", .body = Read(reader, number).payload};
-  auto bytes = std::make_shared<Allowance::Lease>(call.site.page_bytes);
-  if (!bytes->GrowTo(std::min(response.body.size(), kAllPagesBytesMax / 2)))
-    return ErrorResponse(503, MakeError("53000", "too many large pages are under way").WithHint("try again shortly"));
-  response.lease = std::move(bytes);
   return response;
 }
 

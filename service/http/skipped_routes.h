@@ -8,10 +8,8 @@ namespace viewkeeper {
 
 inline constexpr std::string_view kUnverifiedHeader = "Viewkeeper-Unverified";
 
-// The latest skipped records, without their bytes.
+// The latest skipped records, without their bytes, which may hold columns that no view shows.
 HttpResponse SkippedRecords(const Call& call);
-// One record's bytes.
-HttpResponse SkippedPayload(const Call& call);
 
 // Adds kUnverifiedHeader if the path is /v1/views/NAME/..., and a skipped record may have left that view wrong.
 HttpResponse MarkedIfUnverified(const Call& call, HttpResponse response);

@@ -60,7 +60,7 @@ def typed_tables(data: str) -> dict[str, list[object]]:
 def test_a_backup_taken_under_load_catches_up_and_matches(broker: Broker, start: Start, number: int) -> None:
     log = OrderLog(broker.address, TOPIC, 4, number).begin()
     original, copy = STORES[number % 2], STORES[number // 2 % 2 ^ number % 2]
-    service = start(*log.command(original))
+    service = start(*log.command(original), "--serve-backups")
     log.assert_caught_up(service)
     is_done = threading.Event()
 
@@ -155,11 +155,11 @@ def test_a_replica_starts_from_a_peer_only_when_it_is_empty(
     broker: Broker, run_command: list[str], start: Start
 ) -> None:
     load({}, {})  # These rows are in no topic.
-    refusing = start(*run_command, "--data", "refusing", "--refuse-backups")
-    peer = start(*run_command)
+    refusing = start(*run_command, "--data", "refusing")
+    peer = start(*run_command, "--serve-backups")
     peer.wait_for_ok("/readyz")
     replica = [*run_command, "--data", "copy", "--store", "sqlite", "--until-caught-up", "--restore-from"]
-    assert "--refuse-backups" in viewkeeper(*replica, refusing.url, status=1).stderr
+    assert "--serve-backups" in viewkeeper(*replica, refusing.url, status=1).stderr
     assert visible("copy") == []
     broker.produce([event(3, 20)])
     assert "restored copy" in viewkeeper(*replica, f"{refusing.url},{peer.url}").stderr
@@ -182,9 +182,8 @@ def test_a_peer_asks_for_its_token_and_is_trusted_by_its_certificate(run_command
     make_certificate("server")
     Path("token").write_text(TOKEN)
     load({}, {})
-    url = start(
-        *run_command, "--token-file", "token", "--tls-cert-file", "server.pem", "--tls-key-file", "server.key"
-    ).url
+    tls = ["--tls-cert-file", "server.pem", "--tls-key-file", "server.key"]
+    url = start(*run_command, "--serve-backups", "--token-file", "token", *tls).url
     restore = ["restore", "--data", "copy", url.replace("//", "//ann:hunter2@")]
     untrusted = viewkeeper(*restore, "--token-file", "token", status=1).stderr
     unknown = viewkeeper(*restore, "--peer-ca-file", "server.pem", status=1).stderr
@@ -195,7 +194,7 @@ def test_a_peer_asks_for_its_token_and_is_trusted_by_its_certificate(run_command
 
 def test_slow_backups_are_bounded_and_hold_nothing_back(broker: Broker, run_command: list[str], start: Start) -> None:
     load(*bulky_rows(400))
-    service = start(*run_command)
+    service = start(*run_command, "--serve-backups")
     assert service.get("/v1/backup", Host="example.com").status == 403
     with contextlib.ExitStack() as stack:
         responses = []

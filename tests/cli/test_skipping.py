@@ -102,8 +102,7 @@ def test_the_service_shows_what_it_skipped(
         assert mark == ("true" if path.startswith("order") else None), path
     (record,) = service.get("/v1/skipped").json()
     assert (record["topic"], record["partition"], record["offset"], record["table"]) == (TOPIC, 0, 2, "public.orders")
-    assert service.get("/v1/skipped/1").text == POISON
-    assert [service.get(f"/v1/skipped/{number}").status for number in ("0", "2", "x")] == [404] * 3
+    assert service.get("/v1/skipped/1").status == 404
 
 
 def transaction(number: int, *changes: dict[str, Any]) -> list[tuple[str, str]]:
