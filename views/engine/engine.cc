@@ -67,7 +67,7 @@ void Engine::Impl::Reopen(StoredCatalog stored, const Schema& wanted) {
   const std::optional<Schema> placed = stored_schema ? stored.Place(*stored_schema) : std::nullopt;
   is_replanned = !placed;
   editions.push_back({placed.value_or(wanted), std::make_shared<const StoredCatalog>(std::move(stored))});
-  status = std::make_shared<const StoreStatus>(state.Describe(catalog()));
+  status.Set(std::make_shared<const StoreStatus>(state.Describe(catalog())));
   live = std::make_unique<Live>(*this, placed ? placed->plan() : TablesOnly(catalog()));
   DeclareMirror();
   PinCollations(*store, live->plan, false);
@@ -142,13 +142,12 @@ void Engine::Impl::CommitWrites() {
   ledger.WriteIfDirty(*store);
   store->Put(MetaKey(Meta::kStatus), committed_state).OrThrow();
   auto described = std::make_shared<const StoreStatus>(state.Describe(catalog()));
-  if (ViewMirror* mirror = store->mirror()) MirrorStatus(status.get(), *described, *mirror);
+  if (ViewMirror* mirror = store->mirror()) MirrorStatus(status.Get().get(), *described, *mirror);
   rebuild ? rebuild->Commit() : live->database.cache().Commit();
   timers.NoteCommit();
   live->recorder.NoteCommit();
-  const std::lock_guard lock(mutex);
-  status = std::move(described);
-  settled = served = &editions.back();
+  if (settled != &editions.back()) settled = served = &editions.back();
+  status.Set(std::move(described));
 }
 
 void Engine::Impl::Scrub(bool wait) {
@@ -303,14 +302,12 @@ Result<ViewReader> Engine::Read() const {
     // Around a swap, only the snapshot itself knows which side it is on.
     if (edition == nullptr || edition != impl_->settled)
       edition = &impl_->EditionOf(StoredCatalog::Read(*snapshot).value().version);
-    return ViewReader(std::move(snapshot), edition->catalog);
+    // Editions outlast readers, and counting references to one would be contended.
+    return ViewReader(std::move(snapshot), {std::shared_ptr<void>(), edition->catalog.get()});
   });
 }
 
-std::shared_ptr<const StoreStatus> Engine::status() const {
-  const std::lock_guard lock(impl_->mutex);
-  return impl_->status;
-}
+std::shared_ptr<const StoreStatus> Engine::status() const { return impl_->status.Get(); }
 
 uint64_t Engine::SizeOnDisk() const { return impl_->store->SizeOnDisk(); }
 

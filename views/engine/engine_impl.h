@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "views/base/published.h"
 #include "views/engine/engine.h"
 #include "views/engine/rebuild.h"
 #include "views/engine/stored_catalog.h"
@@ -66,9 +67,9 @@ class Engine::Impl {
   std::optional<int64_t> purges_in_scrub;
   Status failure;
 
+  Published<StoreStatus> status;
   std::mutex mutex;  // For changing what follows, and for reading it on other threads.
   std::deque<Edition> editions;
-  std::shared_ptr<const StoreStatus> status;
 
   std::atomic<const Edition*> served = nullptr;
   std::atomic<const Edition*> settled = nullptr;  // `served`, but null while a swap is being committed.

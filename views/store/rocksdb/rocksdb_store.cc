@@ -1,9 +1,9 @@
 #include "views/store/rocksdb/rocksdb_store.h"
 
 #include <future>
-#include <mutex>
 
 #include "views/base/crash_point.h"
+#include "views/base/published.h"
 #include "views/store/read_cache.h"
 #include "views/store/reserved_keys.h"
 #include "views/store/rocksdb/database.h"
@@ -43,12 +43,16 @@ class RocksReader : public StoreReader {
   RocksDatabase::Snapshot snapshot_;
 };
 
+struct LastCommit {
+  RocksDatabase::Snapshot snapshot;
+  ReadCache::Commit number = 0;
+};
+
 // A read by key costs RocksDB several microseconds even from its own cache, which is most of a client's request.
 class CachedReader final : public RocksReader {
  public:
-  CachedReader(const RocksDatabase& database, RocksDatabase::Snapshot snapshot, ReadCache& cache,
-               ReadCache::Commit commit)
-      : RocksReader(database, std::move(snapshot)), cache_(cache), commit_(commit) {}
+  CachedReader(const RocksDatabase& database, const std::shared_ptr<const LastCommit>& commit, ReadCache& cache)
+      : RocksReader(database, {commit, commit->snapshot.get()}), cache_(cache), commit_(commit->number) {}
 
   Result<bool> Get(std::string_view key, std::string& value) override {
     if (const std::optional<bool> exists = cache_.Find(key, commit_, value)) return *exists;
@@ -74,8 +78,9 @@ class RocksStore final : public Store {
         witness_(WitnessIn(folder), writer_view_, PathIn(folder)),
         undo_(*database_, piece_bytes_ / 4),
         piece_(piece_bytes_),
-        read_cache_(budget.total_bytes / kReadCacheShare),
-        committed_(database_->TakeSnapshot()) {}
+        read_cache_(budget.total_bytes / kReadCacheShare) {
+    Publish();
+  }
 
   ~RocksStore() override { closing_ = true; }
 
@@ -112,18 +117,15 @@ class RocksStore final : public Store {
       }
       CrashPoint("commit.durable");
       witness_.NoteCommit();
-      RocksDatabase::Snapshot snapshot = database_->TakeSnapshot();
-      const std::lock_guard lock(mutex_);
-      committed_.swap(snapshot);
       ++commits_;
+      Publish();
     });
   }
 
   StoreReader& writer_view() override { return writer_view_; }
 
   Result<std::unique_ptr<StoreReader>> Snapshot() override {
-    const std::lock_guard lock(mutex_);
-    return std::unique_ptr<StoreReader>(std::make_unique<CachedReader>(*database_, committed_, read_cache_, commits_));
+    return std::unique_ptr<StoreReader>(std::make_unique<CachedReader>(*database_, committed_.Get(), read_cache_));
   }
 
   Result<bool> Scrub(bool wait) override {
@@ -138,8 +140,12 @@ class RocksStore final : public Store {
   uint64_t SizeOnDisk() const override { return SizeOfFiles(database_->path()); }
 
  private:
+  void Publish() {
+    committed_.Set(std::make_shared<const LastCommit>(LastCommit{database_->TakeSnapshot(), commits_}));
+  }
+
   void WritePiece() {
-    if (!piece_.empty()) undo_.WritePiece(piece_, committed_);
+    if (!piece_.empty()) undo_.WritePiece(piece_, committed_.Get()->snapshot);
   }
 
   AdvisoryLock lock_;
@@ -152,8 +158,7 @@ class RocksStore final : public Store {
   WriteLatch latch_;
   ReadCache read_cache_;
 
-  std::mutex mutex_;  // Held to change these two, and by other threads to read them.
-  RocksDatabase::Snapshot committed_;
+  Published<LastCommit> committed_;
   ReadCache::Commit commits_ = 0;
 
   std::atomic<bool> closing_ = false;
