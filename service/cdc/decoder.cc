@@ -1,5 +1,7 @@
 #include "service/cdc/decoder.h"
 
+#include <map>
+
 #include "service/cdc/event_reader.h"
 
 namespace viewkeeper {
@@ -42,6 +44,7 @@ class Decoder::Impl {
     values_.Reset();
     for (const TableRouter::Taker taker : takers) Read(event, taker.table);
     // Nothing fails from here on.
+    if (event.has_unmarked_snapshots) MarkSnapshotEnd(event);
     header.origin = batch.AddOrigin(record.topic, record.partition, event.connector, record.run_id);
     for (const TableRouter::Taker taker : takers) Add(header, taker, batch);
     if (takers.empty()) batch.AddPassedOver(header);
@@ -72,6 +75,19 @@ class Decoder::Impl {
     std::vector<Value> row;
     std::vector<Value> old_key;  // Empty unless an update changes the key.
   };
+
+  // Marks a connector's first change after a snapshot, which an earlier process may have read.
+  void MarkSnapshotEnd(Event& event) {
+    auto known = snapshot_sent_ns_.find(event.connector);
+    if (known == snapshot_sent_ns_.end()) known = snapshot_sent_ns_.emplace(event.connector, 0).first;
+    ChangeHeader& header = event.header;
+    if (header.op == Op::kSnapshot) {
+      known->second = header.sent_ns;
+    } else if (header.sent_ns >= known->second && header.op != Op::kIncrementalSnapshot) {
+      header.ends_snapshot = true;
+      known->second = INT64_MAX;
+    }
+  }
 
   void Read(const FoundEvent& event, uint32_t table) {
     const TableLayout& layout = tables_[table];
@@ -105,6 +121,7 @@ class Decoder::Impl {
   EventReader events_;
   std::vector<Rows> rows_;  // By table.
   ValueReader values_;
+  std::map<std::string, int64_t, std::less<>> snapshot_sent_ns_;  // By connector.
 };
 
 Decoder::Decoder(std::span<const TableLayout> tables, DecodeOptions options)

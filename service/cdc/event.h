@@ -15,7 +15,8 @@ struct Event {
   std::string_view schema;  // Empty if it is not known.
   std::string_view table;
   bool schema_may_be_database = false;
-  bool is_mysql = false;  // Or MariaDB.
+  bool is_mysql = false;                // Or MariaDB.
+  bool has_unmarked_snapshots = false;  // Its connector does not say which row of a snapshot is the last.
   bool null_as_default = false;
   const JsonNode* before = nullptr;  // Each is null or an object.
   const JsonNode* after = nullptr;

@@ -118,6 +118,7 @@ void FlatReader::Read(const Marks& marks, const Record& record, const JsonNode* 
   ChangeHeader& header = event.header;
   header.op = OpOf(marks, record, row);
   (header.op == Op::kDelete ? event.before : event.after) = row;
+  event.has_unmarked_snapshots = !marks.named[kSnapshot];
   ReadPosition(facts, record, event);
   // Only a start-up snapshot may remove rows, so it must be told from a blocking or an incremental one.
   const bool shows_start_up =

@@ -131,9 +131,10 @@ Op ReadOp(const Facts& facts) {
 
 void ReadPosition(const Facts& facts, const Record& record, Event& event) {
   ChangeHeader& header = event.header;
+  event.has_unmarked_snapshots |= facts.Has(kSnapshot) && !facts[kSnapshot].is_string();
   // After an interrupted snapshot, streamed changes still say "snapshot": only `op` tells.
   if (header.op == Op::kSnapshot) {
-    header.hides_snapshot_end = !facts.Has(kSnapshot) || !facts[kSnapshot].is_string();
+    header.hides_snapshot_end = event.has_unmarked_snapshots;
     header.ends_snapshot = facts.TextOr(kSnapshot, "") == "last";
   }
   header.position.time_us = ReadSourceTime(facts);

@@ -66,7 +66,7 @@ class RegistryClient : public SchemaRegistry {
     }
   }
 
-  void Interrupt() override { is_interrupted_ = true; }
+  void SetInterrupted(bool is_interrupted) override { is_interrupted_ = is_interrupted; }
 
  private:
   AvroTexts Download(const std::string& id) {

@@ -19,8 +19,8 @@ class SchemaRegistry {
   // `id` is a number or a GUID. May wait. Throws a Failure, with sqlstate::kIo if the record is not at fault.
   virtual AvroTexts Fetch(const std::string& id) = 0;
 
-  // Makes every wait in Fetch() fail, from now on. Called from another thread.
-  virtual void Interrupt() {}
+  // While it is interrupted, Fetch() fails rather than wait. Called from another thread.
+  virtual void SetInterrupted(bool /*is_interrupted*/) {}
 };
 
 // A folder of ID.avsc files. Its other .avsc files hold the types that those refer to.

@@ -45,6 +45,22 @@ std::string VariableOf(const Setting& file) {
   settings.Refuse(file, settings.IsGiven(file) ? std::move(error) : std::move(error).At(VariableOf(file)));
 }
 
+TlsContext ReadTls(const Settings& settings) {
+  const std::optional<Secret> chain = ReadSecret(settings, kTlsCertFile);
+  const std::optional<Secret> key = ReadSecret(settings, kTlsKeyFile);
+  if (!chain && !key) return nullptr;
+  if (!chain || !key) {
+    const Setting& missing = chain ? kTlsKeyFile : kTlsCertFile;
+    Throw(MakeError(kUsageError, "TLS needs both a certificate and its key")
+              .WithHint(fmt::format("pass --{} FILE, or set {}", missing.name, VariableOf(missing))));
+  }
+  Result<TlsContext> context = MakeTlsContext(chain->Reveal(), *key);
+  if (!context.ok()) Throw(Error{std::string(kUsageError), context.error().message, context.error().hint});
+  return std::move(*context);
+}
+
+}  // namespace
+
 std::optional<Secret> ReadSecret(const Settings& settings, const Setting& file) {
   const char* variable = std::getenv(VariableOf(file).c_str());
   std::string text = variable == nullptr ? "" : variable;
@@ -65,22 +81,6 @@ std::optional<Secret> ReadSecret(const Settings& settings, const Setting& file) 
   if (text.empty()) Refuse(settings, file, MakeError(kUsageError, "the secret is empty"));
   return Secret(std::move(text));
 }
-
-TlsContext ReadTls(const Settings& settings) {
-  const std::optional<Secret> chain = ReadSecret(settings, kTlsCertFile);
-  const std::optional<Secret> key = ReadSecret(settings, kTlsKeyFile);
-  if (!chain && !key) return nullptr;
-  if (!chain || !key) {
-    const Setting& missing = chain ? kTlsKeyFile : kTlsCertFile;
-    Throw(MakeError(kUsageError, "TLS needs both a certificate and its key")
-              .WithHint(fmt::format("pass --{} FILE, or set {}", missing.name, VariableOf(missing))));
-  }
-  Result<TlsContext> context = MakeTlsContext(chain->Reveal(), *key);
-  if (!context.ok()) Throw(Error{std::string(kUsageError), context.error().message, context.error().hint});
-  return std::move(*context);
-}
-
-}  // namespace
 
 const Setting& TokenSetting() { return kTokenFile; }
 

@@ -1,6 +1,7 @@
 #include "service/cli/commands.h"
 #include "service/cli/common_settings.h"
 #include "service/cli/feed_settings.h"
+#include "service/cli/format_settings.h"
 #include "service/cli/report.h"
 #include "service/cli/schema_keeper.h"
 #include "service/cli/skip_settings.h"
@@ -18,17 +19,19 @@ void Replay(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   const Schema schema = CompileSchema(settings);
   const SkipOptions skip = SkipOptionsOf(settings);
+  Monitor monitor;
+  const DecodeOptions formats = DecodeOptionsOf(settings, monitor, false);
   CaptureSource::CheckReadable(invocation.arguments).OrThrow();
   const std::atomic<bool>& stop = CatchStopSignals();
   const std::unique_ptr<Engine> engine = OpenEngine(settings, schema);
   SchemaKeeper(*engine).Finish(stop);
   if (stop) return LogText(LogLevel::kWarning, kStopped);
   CaptureSource source(invocation.arguments);
-  Monitor monitor;
   const IngestOptions options{.budget = BudgetOf(settings),
                               .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions),
                               .merge = MergeOptionsOf(settings),
-                              .skip = skip};
+                              .skip = skip,
+                              .formats = formats};
   const RecordCounts counts = Ingest(source, *engine, monitor, options, stop).OrThrow();
   if (stop) LogText(LogLevel::kWarning, kStopped);
   ReportApplied(counts, *engine->status());
@@ -42,7 +45,7 @@ Command ReplayCommand() {
           .examples =
               "  viewkeeper replay --schema schemas/logistics --data data capture.jsonl\n"
               "  kcat -C -b localhost:9092 -t shop.orders -J -e | viewkeeper replay --schema schema.sql --data data -",
-          .settings = Join({EngineSettings(), {&setting::kSkipRecord}}),
+          .settings = Join({EngineSettings(), FormatSettings(), {&setting::kSkipRecord}}),
           .arguments = {"CAPTURE", "files that `kcat -J` wrote; - is standard input", 1, SIZE_MAX},
           .run = Replay};
 }

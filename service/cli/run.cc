@@ -2,6 +2,7 @@
 #include "service/cli/commands.h"
 #include "service/cli/common_settings.h"
 #include "service/cli/feed_settings.h"
+#include "service/cli/format_settings.h"
 #include "service/cli/pg_settings.h"
 #include "service/cli/restore.h"
 #include "service/cli/serve.h"
@@ -40,6 +41,7 @@ Command RunCommand() {
       .settings =
           Join({EngineSettings(),
                 KafkaSettings(),
+                FormatSettings(),
                 AccessSettings(),
                 PgSettings(),
                 ReplicaSettings(),

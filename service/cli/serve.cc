@@ -5,6 +5,7 @@
 #include "service/cli/access_settings.h"
 #include "service/cli/common_settings.h"
 #include "service/cli/feed_settings.h"
+#include "service/cli/format_settings.h"
 #include "service/cli/pg_settings.h"
 #include "service/cli/report.h"
 #include "service/cli/restore.h"
@@ -64,6 +65,7 @@ void Serve(const Settings& settings, const ServeOptions& options, const std::ato
                       monitor);
   if (!source.ok()) Throw(Error{std::string(kUsageError), source.error().message, source.error().hint});
   const SkipOptions skip = SkipOptionsOf(settings);
+  const DecodeOptions formats = DecodeOptionsOf(settings, monitor, !options.until_caught_up);
   const MergeOptions merge = MergeOptionsOf(settings);
   // The store is opened last, so that a bad setting leaves no data folder, and closed after the server.
   std::unique_ptr<Engine> engine;
@@ -94,6 +96,7 @@ void Serve(const Settings& settings, const ServeOptions& options, const std::ato
                              .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions),
                              .merge = merge,
                              .skip = skip,
+                             .formats = formats,
                              .tend = [&] { return keeper.Tend(); }};
   Publishers publishers(*engine, monitor, published, options.kafka);
   const Result<RecordCounts> counts = Ingest(**source, *engine, monitor, ingest, stop);

@@ -79,7 +79,8 @@ void Settings::SetFromFile(std::span<const Setting* const> known, const std::str
     std::vector<std::string> items;
     if (!AddItems(setting, node, "", items)) ThrowWrongForm(setting, place);
     if (setting.is_path) {
-      for (std::string& item : items) item = item.empty() ? item : (folder / item).string();
+      for (std::string& item : items)
+        item = item.empty() || item.find("://") != std::string::npos ? item : (folder / item).string();
     }
     Set(setting, items, place, !setting.is_path && node.is_string());
   }

@@ -3,6 +3,7 @@
 
 #include "service/cli/commands.h"
 #include "service/cli/files.h"
+#include "service/cli/format_settings.h"
 #include "service/cli/source_settings.h"
 #include "service/source/doctor.h"
 #include "views/store/open_store.h"
@@ -10,21 +11,10 @@
 namespace viewkeeper {
 namespace {
 
-constexpr Setting kConnector{.name = "connector",
-                             .value_name = "FILE",
-                             .help = "The connector's own settings, as properties or JSON",
-                             .is_path = true};
 constexpr Setting kSlotLagMax{.name = "slot-lag-max",
                               .value_name = "SIZE",
                               .help = "How much WAL a replication slot may hold back",
                               .default_value = "1GiB"};
-
-ConnectorSettings ReadConnector(const std::string& path) {
-  const std::string text = ReadTextFile(path).OrThrow();
-  Result<ConnectorSettings> connector = Catch([&] { return ConnectorSettings::Parse(text); });
-  if (!connector.ok()) Throw(Error(connector.error()).At(path));
-  return std::move(*connector);
-}
 
 // Absent if there is no store yet, as before the first run.
 std::optional<StoreStatus> ReadStoreStatus(const std::string& folder) {
@@ -34,17 +24,22 @@ std::optional<StoreStatus> ReadStoreStatus(const std::string& folder) {
 
 void Doctor(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
+  const std::vector<std::string> connectors = settings.OptionalList(setting::kConnector);
+  if (connectors.size() > 1) {
+    settings.Refuse(setting::kConnector,
+                    MakeError(kUsageError, "one connector is checked at a time").WithHint("name it with --connector"));
+  }
   const bool has_source = settings.IsGiven(setting::kSource);
   const bool has_kafka =
       std::ranges::any_of(KafkaSettings(), [&](const Setting* one) { return settings.IsGiven(*one); });
-  if (!has_source && !has_kafka && !settings.IsGiven(kConnector)) {
+  if (!has_source && !has_kafka && connectors.empty()) {
     Throw(MakeError(kUsageError, "there is nothing to check")
               .WithHint("give --source, --connector, or --brokers and --topics"));
   }
   const uint64_t slot_lag_max = settings.Bytes(kSlotLagMax);
   Patient patient{.schema = CompileSchema(settings), .store = ReadStoreStatus(settings.OptionalText(setting::kData))};
   patient.tables = DeclaredTables(patient.schema.catalog());
-  if (settings.IsGiven(kConnector)) patient.connector = ReadConnector(settings.Text(kConnector));
+  if (!connectors.empty()) patient.connector = ReadConnectorFile(connectors[0]);
 
   Findings findings;
   if (has_source) {
@@ -79,8 +74,9 @@ Command SourceDoctorCommand() {
           .examples =
               "  viewkeeper source doctor --schema schemas/logistics --source \"$URL\" --connector shop.json \\\n"
               "    --brokers localhost:9092 --topics '^shop\\.'",
-          .settings = Join(
-              {{&setting::kSource, &kConnector, &kSlotLagMax, &setting::kData}, SchemaSettings(), KafkaSettings()}),
+          .settings = Join({{&setting::kSource, &setting::kConnector, &kSlotLagMax, &setting::kData},
+                            SchemaSettings(),
+                            KafkaSettings()}),
           .run = Doctor};
 }
 

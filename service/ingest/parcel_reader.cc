@@ -25,12 +25,15 @@ bool HasRoom(const Parcel& parcel, size_t records) {
 }  // namespace
 
 ParcelReader::ParcelReader(RecordSource& source, std::span<const TableLayout> tables, const StoreStatus& stored,
-                           const MergeOptions& merge, bool keeps_order, std::vector<RecordName> to_skip)
+                           const MergeOptions& merge, bool keeps_order, std::vector<RecordName> to_skip,
+                           DecodeOptions formats)
     : source_(source),
-      decoder_(tables),
+      decoder_(tables, std::move(formats)),
       sequencer_(stored),
       merger_(sequencer_, tables, stored, merge, keeps_order),
-      skipper_(std::move(to_skip)) {}
+      skipper_(std::move(to_skip)) {
+  decoder_.Resume(stored.partitions);
+}
 
 void ParcelReader::Run(ParcelQueue& queue, Monitor& monitor) {
   while (std::unique_ptr<Parcel> parcel = queue.Acquire()) {
@@ -166,7 +169,7 @@ void ParcelReader::Note(const Record& record, const Decoded& decoded, size_t cha
   } else {
     const ChangeHeader& header = parcel.batch.changes().back().header;
     sequencer_.NoteRecord(record, ShowsProgress(header) ? decoded.source_time_us : 0, header.ends_snapshot, hash);
-    sequencer_.NoteConnector(record, parcel.batch.origins()[header.origin].connector);
+    sequencer_.NoteConnector(record, parcel.batch.origins()[header.origin].connector, decoded.deletes_by_tombstone);
   }
 }
 

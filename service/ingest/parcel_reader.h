@@ -16,7 +16,7 @@ namespace viewkeeper {
 class ParcelReader {
  public:
   ParcelReader(RecordSource& source, std::span<const TableLayout> tables, const StoreStatus& stored,
-               const MergeOptions& merge, bool keeps_order, std::vector<RecordName> to_skip);
+               const MergeOptions& merge, bool keeps_order, std::vector<RecordName> to_skip, DecodeOptions formats);
 
   // Returns after the last parcel, or when the queue is closed.
   void Run(ParcelQueue& queue, Monitor& monitor);

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "service/cdc/schema_registry.h"
 #include "service/ingest/parcel_queue.h"
 #include "service/ingest/parcel_reader.h"
 #include "service/ingest/timekeeper.h"
@@ -190,12 +191,15 @@ Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monit
                             const std::atomic<bool>& stop) {
   const std::span<const TableLayout> tables = engine.schema().tables();
   ParcelQueue queue(tables, options.budget.decoded_queue_bytes());
-  ParcelReader reader(source, tables, *engine.status(), options.merge, engine.keeps_history(), options.skip.records);
+  ParcelReader reader(source, tables, *engine.status(), options.merge, engine.keeps_history(), options.skip.records,
+                      options.formats);
   std::thread reading([&] { reader.Run(queue, monitor); });
   Result<RecordCounts> outcome = Writer(engine, monitor, options).Run(queue, stop);
   queue.Close();
   source.Interrupt();
+  if (options.formats.registry) options.formats.registry->SetInterrupted(true);
   reading.join();
+  if (options.formats.registry) options.formats.registry->SetInterrupted(false);
   ShowProgress("");
   if (!outcome.ok()) monitor.ApplyingStopped(outcome.error());
   return outcome;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 
+#include "service/cdc/decoder.h"
 #include "service/ingest/merge_options.h"
 #include "service/ingest/record_source.h"
 #include "service/ingest/skipping.h"
@@ -18,6 +19,7 @@ struct IngestOptions {
   std::optional<int64_t> pinned_clock_us;  // From 1970.
   MergeOptions merge;
   SkipOptions skip;
+  DecodeOptions formats;
   // The writer's other work, called between source transactions. Says whether it wrote, and so may have more to do.
   std::function<Result<bool>()> tend;
 };

@@ -47,10 +47,11 @@ void Sequencer::NoteHash(const Record& record) {
   if (progress.next_offset == record.offset + 1) progress.last_record_hash = HashRecord(record);
 }
 
-void Sequencer::NoteConnector(const Record& record, const std::string& connector) {
+void Sequencer::NoteConnector(const Record& record, const std::string& connector, bool deletes_by_tombstone) {
   if (record.offset == kNoOffset) return;
-  std::string& known = PartitionOf(record.topic, record.partition).progress.connector;
-  if (known != connector) known = connector;
+  PartitionProgress& progress = PartitionOf(record.topic, record.partition).progress;
+  if (progress.connector != connector) progress.connector = connector;
+  progress.deletes_by_tombstone = deletes_by_tombstone;
 }
 
 // One connector's changes say nothing of how far another has come. Absent unless there are several.

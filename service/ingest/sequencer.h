@@ -60,7 +60,7 @@ class Sequencer {
   void NoteRecord(const Record& record, int64_t source_time_us, bool ends_snapshot, uint64_t hash = 0);
   // Keeps the record's hash, if it is the last that was noted in its partition.
   void NoteHash(const Record& record);
-  void NoteConnector(const Record& record, const std::string& connector);
+  void NoteConnector(const Record& record, const std::string& connector, bool deletes_by_tombstone = false);
   void NoteHeartbeat() { has_heartbeats_ = true; }
   void NoteReached(const OffsetReached& reached);
   void NoteSurvey(const Survey& survey);

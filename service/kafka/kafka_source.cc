@@ -33,6 +33,8 @@ bool IsRetried(rd_kafka_resp_err_t code) {
 Record ToRecord(std::string_view topic, const rd_kafka_message_t& message) {
   Record record{.topic = topic, .partition = message.partition, .offset = message.offset};
   if (message.payload != nullptr) record.payload.emplace(static_cast<const char*>(message.payload), message.len);
+  if (message.key != nullptr) record.key.emplace(static_cast<const char*>(message.key), message.key_len);
+  record.timestamp_ms = rd_kafka_message_timestamp(&message, nullptr);
   rd_kafka_headers_t* headers = nullptr;
   if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return record;
   const char* name = nullptr;

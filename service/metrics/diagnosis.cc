@@ -50,6 +50,7 @@ Diagnosis DiagnoseSilence(const StoreStatus& status, const Evidence& evidence) {
 Diagnosis Diagnose(const StoreStatus& status, const Evidence& evidence) {
   if (evidence.stop_cause) return Of(Condition::kStopped, *evidence.stop_cause);
   if (evidence.kafka_outage) return Of(Condition::kKafkaDown, *evidence.kafka_outage);
+  if (evidence.registry_outage) return Of(Condition::kRegistryDown, *evidence.registry_outage);
   if (evidence.holdup) return Of(Condition::kTransactionHeld, *evidence.holdup);
   if (!status.has_caught_up) {
     return {Condition::kCatchingUp,

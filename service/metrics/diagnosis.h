@@ -18,6 +18,7 @@ enum class Condition : uint8_t {
   kFresh,
   kStopped,
   kKafkaDown,
+  kRegistryDown,
   kTransactionHeld,
   kCatchingUp,
   kIncomplete,
@@ -30,9 +31,10 @@ enum class Condition : uint8_t {
 };
 
 // In the order of Condition. Alert rules match on these.
-inline constexpr std::array<std::string_view, 12> kConditionNames = {
-    "fresh",  "stopped",          "kafka_down",     "transaction_held", "catching_up",   "incomplete",
-    "behind", "connector_behind", "connector_down", "source_stalled",   "source_silent", "idle_or_stalled"};
+inline constexpr std::array<std::string_view, 13> kConditionNames = {
+    "fresh",          "stopped",       "kafka_down",     "registry_down",    "transaction_held",
+    "catching_up",    "incomplete",    "behind",         "connector_behind", "connector_down",
+    "source_stalled", "source_silent", "idle_or_stalled"};
 
 struct Diagnosis {
   Condition condition = Condition::kFresh;

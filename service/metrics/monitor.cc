@@ -148,6 +148,7 @@ struct Monitor::State {
   prometheus::Histogram commit_seconds{{0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10}};
   std::optional<Error> stop_cause;
   std::optional<Error> kafka_outage;
+  std::optional<Error> registry_outage;
   std::optional<Error> holdup;
   PublisherActivities publishers;
   bool kafka_up = false;
@@ -231,6 +232,11 @@ void Monitor::KafkaFailed(const Error& cause) {
   state_->Publish();
 }
 
+void Monitor::RegistryAwaited(const std::optional<Error>& cause) {
+  const std::lock_guard lock(state_->mutex);
+  state_->registry_outage = cause;
+}
+
 void Monitor::ConnectorWatched(std::optional<int64_t> heartbeats) {
   const int64_t now_us = WallClockUs();
   const std::lock_guard lock(state_->mutex);
@@ -269,6 +275,7 @@ Evidence Monitor::Gather(const StoreStatus& status) const {
   const std::lock_guard lock(state_->mutex);
   evidence.stop_cause = state_->stop_cause;
   evidence.kafka_outage = state_->kafka_outage;
+  evidence.registry_outage = state_->registry_outage;
   evidence.holdup = state_->holdup;
   evidence.kafka_up = state_->kafka_up;
   evidence.last_change_us = state_->last_change_us;
@@ -331,6 +338,7 @@ std::optional<Error> Monitor::WhyNotReady(const StoreStatus& status) const {
   if (status.has_caught_up && !status.is_restored) return WhyIncomplete(status);
   Error error = MakeError(sqlstate::kWrongState, "the store has not yet caught up with the topics");
   std::optional<Error> outage = kafka_outage();
+  if (!outage) outage = Gather(status).registry_outage;
   if (!outage) outage = holdup();
   if (outage) error.message += ": " + outage->message;
   return std::move(error).WithHint(outage ? outage->hint : "GET /v1/views shows how many records are left");

@@ -57,6 +57,7 @@ struct Evidence {
   int64_t now_us = 0;
   std::optional<Error> stop_cause;
   std::optional<Error> kafka_outage;
+  std::optional<Error> registry_outage;
   std::optional<Error> holdup;
   bool kafka_up = false;
   int64_t records_left = 0;
@@ -88,6 +89,8 @@ class Monitor {
   void TransactionHeld(const std::optional<Error>& cause);
   void KafkaAnswered(const std::vector<PartitionRange>& ranges);
   void KafkaFailed(const Error& cause);
+  // With nothing, the wait for the schema registry is over.
+  void RegistryAwaited(const std::optional<Error>& cause);
   // With the number of records on the connector's heartbeat topic, if that could be found out.
   void ConnectorWatched(std::optional<int64_t> heartbeats);
   void AddSample(const std::optional<Lag>& lag);

@@ -3,7 +3,7 @@
 import random
 import socket
 
-STACK_PORTS = 5
+STACK_PORTS = 7
 
 
 def is_free(port: int) -> bool:

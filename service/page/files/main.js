@@ -19,6 +19,7 @@ const STATES = {
   stopped: ["bad", "Applying has stopped"],
   transaction_held: ["bad", "A source transaction is not whole"],
   kafka_down: ["bad", "Kafka is down"],
+  registry_down: ["bad", "Schema registry is down"],
   connector_down: ["bad", "The connector is down"],
   source_stalled: ["bad", "The source has stalled"],
   source_silent: ["bad", "The source is silent"],

@@ -84,6 +84,17 @@ TEST_F(DecoderTest, TellsSnapshotsApart) {
   EXPECT_EQ(decoded.source_time_us, 0);
 }
 
+TEST_F(DecoderTest, MarksTheFirstChangeAfterASnapshotThatHidesItsEnd) {
+  const std::string change = Replaced(kInsert, R"("false")", "false");
+  const std::string row = Replaced(Event("r", "null", kRow), R"("false")", "true");
+  std::string marks;
+  for (const std::string* payload : {&change, &change, &row, &row, &change, &change}) {
+    Run(*payload);
+    marks += header().ends_snapshot ? 'E' : header().hides_snapshot_end ? 'h' : '-';
+  }
+  EXPECT_EQ(marks, "E-hhE-");
+}
+
 TEST_F(DecoderTest, MarksWhatMayBeAKeyChange) {
   record.AddHeader("__debezium.oldkey", "{}");
   EXPECT_EQ(Run(kInsert), "insert* 1|a");

@@ -106,6 +106,7 @@ TEST(Diagnosis, ClaimsNoMoreThanTheEvidenceShows) {
       {"source_silent", [] {}},
       {"fresh", [&] { status.frontier_us = kNow - kSecond; }},
       {"stopped", [&] { evidence.stop_cause = Error{}; }},
+      {"registry_down", [&] { evidence.registry_outage = Error{}; }},
       {"kafka_down", [&] { evidence.kafka_outage = Error{}; }},
       {"transaction_held", [&] { evidence.holdup = Error{}; }},
       {"catching_up", [&] { status.has_caught_up = false; }},
