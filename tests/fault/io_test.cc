@@ -1,5 +1,7 @@
 // Operations that fail: the Nth of each kind, and all that need space.
 
+#include <cstring>
+
 #include "tests/fault/fault_test.h"
 
 namespace viewkeeper::fault {
@@ -9,9 +11,10 @@ namespace {
 struct Stretch {
   size_t first_step;
   size_t last_step;
+  uint64_t seed = 0;
 };
 
-constexpr std::array kStretches = {Stretch{0, 1}, Stretch{8, 9}};  // Step 9 scrubs.
+constexpr std::array kStretches = {Stretch{0, 1, 1}, Stretch{8, 9, 3}};  // Step 9 scrubs.
 
 void Prepare(Site& site, const Stretch& stretch) {
   if (stretch.first_step > 0) KillBeforeCommit(site, stretch.first_step);
@@ -39,15 +42,19 @@ std::optional<Error> RunInto(const Mishap& mishap, const Site& site, size_t last
   return error ? error : unreadable;
 }
 
+bool NamesCause(const Error& error, const Mishap& mishap) {
+  const auto says = [&](std::string_view words) { return error.message.find(words) != std::string::npos; };
+  if (error.sqlstate != sqlstate::kIo) return false;
+  return mishap.kind == Mishap::Kind::kFullDisk ? says(std::strerror(ENOSPC)) || says("disk is full")
+                                                : says(std::strerror(EIO));
+}
+
 void Withstand(const Mishap& mishap, Site& site, const Stretch& stretch) {
   site.GoBack();
   InChild([&] {
     const std::optional<Error> error = RunInto(mishap, site, stretch.last_step);
     Count("case");
-    if (error && error->sqlstate != sqlstate::kIo) Fail("a failing disk was reported as: {}", error->message);
-    if (error && mishap.kind == Mishap::Kind::kFullDisk && error->message.find("No space left") == std::string::npos &&
-        error->message.find("disk is full") == std::string::npos)
-      Fail("a full disk was reported as: {}", error->message);
+    if (error && !NamesCause(*error, mishap)) Fail("it was reported as: {}", error->message);
     Disk::Get().Heal();
     Node node(site);
     node.Verify();
@@ -68,11 +75,12 @@ Counts CountOperations(const Site& site, const Stretch& stretch) {
 
 TEST_P(Faults, FailedOperations) {
   for (const Stretch& stretch : kStretches) {
-    Site site(GetParam(), seed_, stretch.last_step + 1);
+    Site site(GetParam(), seed_ + stretch.seed, stretch.last_step + 1);
     Prepare(site, stretch);
     Counts operations = CountOperations(site, stretch);
     for (size_t op = 0; op < kOpNames.size(); ++op) {
       const int64_t total = operations[std::string(kOpNames[op])];
+      fmt::print("from step {}: {} of {}\n", stretch.first_step, total, kOpNames[op]);
       const int64_t values = std::min(total, Cases(on_rocksdb() ? 24 : 45, total));
       for (int64_t i = 0; i < values; ++i) {
         // The first few of each kind, which fall in the recovery, and the others spread over the rest.

@@ -24,6 +24,7 @@ constexpr int kWaitForReadersMs = 250;
 }
 
 [[noreturn]] void ThrowFault(sqlite3* database, std::string_view path) {
+  const int system_error = errno;  // sqlite3_system_errno() is not set when a commit fails.
   const int code = sqlite3_errcode(database);
   std::string cause = sqlite3_errmsg(database);
   if (code == SQLITE_CORRUPT) Throw(DamageError(path, cause));
@@ -31,7 +32,7 @@ constexpr int kWaitForReadersMs = 250;
   if (sqlite3_extended_errcode(database) == SQLITE_IOERR_DATA)
     Throw(DamageError(path, "a page does not match its checksum"));
   if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) {
-    cause += " (" + std::generic_category().message(sqlite3_system_errno(database)) + ")";
+    cause += " (" + std::generic_category().message(system_error) + ")";
   }
   if (code == SQLITE_BUSY) ThrowIoFault(path, cause, "other programs must open this file read-only");
   ThrowIoFault(path, cause);
