@@ -119,17 +119,12 @@ void SqliteConnection::Execute(const std::string& sql) {
   if (sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) ThrowFault(database_.get());
 }
 
-// To keep root pages at the file's start, SQLite moves a page and then reads its old place again. If that page was
-// never written, the read would pass for a sign of a file that was cut short.
-void SqliteConnection::ExecuteDdl(const std::string& sql) {
-  if (const int code = sqlite3_db_cacheflush(database_.get()); code != SQLITE_OK)
-    Throw(sqlstate::kIo, "cannot write to {}: {}", path(), sqlite3_errstr(code));
-  Execute(sql);
-}
-
 std::string SqliteConnection::QueryText(const std::string& sql) {
   SqliteStatement statement = Prepare(sql);
-  return statement.Step() ? std::string(statement.Bytes(0)) : std::string();
+  if (!statement.Step()) return "";
+  std::string text(statement.Bytes(0));
+  while (statement.Step()) continue;  // A pragma commits, and may fail, only after it has given its row.
+  return text;
 }
 
 int SqliteConnection::rows_changed() const { return sqlite3_changes(database_.get()); }

@@ -57,8 +57,6 @@ class SqliteConnection {
 
   SqliteStatement Prepare(const std::string& sql);
   void Execute(const std::string& sql);
-  // For CREATE and DROP in a transaction that may have written before.
-  void ExecuteDdl(const std::string& sql);
   // The first column of the first row, or "" if there is no row.
   std::string QueryText(const std::string& sql);
   int rows_changed() const;

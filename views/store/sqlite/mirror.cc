@@ -125,7 +125,7 @@ class SqliteMirror final : public ViewMirror {
             fmt::format("DELETE FROM {0} WHERE {1} IN (SELECT {1} FROM {0} LIMIT {2})", name, row_id, kRowsPerSweep));
         if (connection_.rows_changed() == kRowsPerSweep) return;
       }
-      connection_.ExecuteDdl("DROP TABLE " + name);
+      connection_.Execute("DROP TABLE " + name);
     }));
     return !name.empty();
   }
@@ -157,10 +157,10 @@ class SqliteMirror final : public ViewMirror {
       Throw(MakeError(sqlstate::kWrongState, "{} in {} was made for another schema", table.name, connection_.path())
                 .WithHint("give --data a new folder"));
     }
-    connection_.ExecuteDdl(table.create);
+    connection_.Execute(table.create);
     for (const MirrorSchema::Index& index : table.indexes) {
-      connection_.ExecuteDdl(fmt::format("CREATE {}INDEX {} ON {} ({})", index.is_unique ? "UNIQUE " : "",
-                                         SqliteName(UnusedName(index.name)), SqliteName(table.name), index.columns));
+      connection_.Execute(fmt::format("CREATE {}INDEX {} ON {} ({})", index.is_unique ? "UNIQUE " : "",
+                                      SqliteName(UnusedName(index.name)), SqliteName(table.name), index.columns));
     }
   }
 

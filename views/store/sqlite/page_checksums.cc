@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -37,7 +38,9 @@ int Read(sqlite3_file* file, void* buffer, int length, sqlite3_int64 offset) {
   auto* page = static_cast<char*>(buffer);
   if (code != SQLITE_OK && code != SQLITE_IOERR_SHORT_READ) return code;
   if (!CheckedFile::Of(file).IsCheckedPage(page, length, offset)) return code;
-  if (code == SQLITE_IOERR_SHORT_READ) return SQLITE_IOERR_DATA;  // SQLite would take the rest for zeros.
+  // SQLite may read a page that it has never written, and refuses zeros where it needs more. But not half a page.
+  if (code == SQLITE_IOERR_SHORT_READ)
+    return std::all_of(page, page + length, [](char byte) { return byte == 0; }) ? code : SQLITE_IOERR_DATA;
   const uint64_t stored = ReadBigEndian({page + kSummedBytes, kPageChecksumBytes});
   std::memset(page + kSummedBytes, 0, kPageChecksumBytes);
   return stored == 0 || stored == Checksum(page, offset) ? SQLITE_OK : SQLITE_IOERR_DATA;
