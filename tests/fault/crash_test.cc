@@ -85,7 +85,8 @@ class Crashes {
 
 std::vector<std::string> SignsOfWork(StoreKind kind) {
   if (kind == StoreKind::kSqlite) return {"feed checked", "rebuild.swapped", "mirror checked", "page checkpointed"};
-  return {"feed checked", "rebuild.swapped", "table file written", "table file compacted away", "undo.piece_written"};
+  return {"feed checked",       "rebuild.swapped", "table file written", "table file compacted away",
+          "undo.piece_written", "table.written"};
 }
 
 }  // namespace

@@ -45,6 +45,8 @@ std::optional<Error> RunInto(const Mishap& mishap, const Site& site, size_t last
 bool NamesCause(const Error& error, const Mishap& mishap) {
   const auto says = [&](std::string_view words) { return error.message.find(words) != std::string::npos; };
   if (error.sqlstate != sqlstate::kIo) return false;
+  // RocksDB's guess, when CURRENT cannot be opened and at once can be.
+  if (mishap.op == Op::kOpen && says("Direct I/O is not supported")) return true;
   return mishap.kind == Mishap::Kind::kFullDisk ? says(std::strerror(ENOSPC)) || says("disk is full")
                                                 : says(std::strerror(EIO));
 }

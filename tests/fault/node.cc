@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<size_t, 3> kBudgets = {32 << 10, 256 << 10, 4 << 20};
+constexpr std::array<size_t, 3> kBudgets = {64 << 10, 256 << 10, 4 << 20};
 constexpr int kRebuildCallsPerStep = 12;
 
 thread_local Node* open_node = nullptr;
