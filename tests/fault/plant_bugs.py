@@ -93,7 +93,7 @@ BUGS = [
     Bug(
         "feed-published-before-commit",
         "views/store/rocksdb/rocksdb_store.cc",
-        "std::make_unique<CachedReader>(*database_, committed_, read_cache_, commits_)",
+        "std::make_unique<CachedReader>(*database_, committed_.Get(), read_cache_)",
         "std::make_unique<RocksReader>(*database_, database_->TakeSnapshot())",
         "CrashPoints.AreEachReachedAndSurvived",
     ),
