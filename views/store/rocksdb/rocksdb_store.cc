@@ -15,8 +15,6 @@
 namespace viewkeeper {
 namespace {
 
-constexpr size_t kReadCacheShare = 16;
-
 std::string PathIn(const std::string& folder) { return folder + "/" + std::string(kRocksDbFolderName); }
 
 std::string WitnessIn(const std::string& folder) { return PathIn(folder) + "/COMMITS"; }
@@ -55,10 +53,7 @@ class CachedReader final : public RocksReader {
       : RocksReader(database, {commit, commit->snapshot.get()}), cache_(cache), commit_(commit->number) {}
 
   Result<bool> Get(std::string_view key, std::string& value) override {
-    if (const std::optional<bool> exists = cache_.Find(key, commit_, value)) return *exists;
-    Result<bool> exists = RocksReader::Get(key, value);
-    if (exists.ok()) cache_.Keep(key, commit_, *exists ? std::optional<std::string_view>(value) : std::nullopt);
-    return exists;
+    return cache_.Get(key, commit_, value, [&] { return RocksReader::Get(key, value); });
   }
 
  private:
@@ -78,7 +73,7 @@ class RocksStore final : public Store {
         witness_(WitnessIn(folder), writer_view_, PathIn(folder)),
         undo_(*database_, piece_bytes_ / 4),
         piece_(piece_bytes_),
-        read_cache_(budget.total_bytes / kReadCacheShare) {
+        read_cache_(budget.total_bytes / ReadCache::kShareOfMemory) {
     Publish();
   }
 
