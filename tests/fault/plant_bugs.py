@@ -81,7 +81,7 @@ BUGS = [
         "views/store/sqlite/sqlite_store.cc",
         "connection.SyncLog();",
         "",
-        "Faults.PowerCuts/sqlite",
+        "Sqlite.ACommitThatIsFoundUnsyncedIsSyncedBeforeItIsServed",
     ),
     Bug(
         "undo-not-applied",

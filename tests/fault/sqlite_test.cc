@@ -64,5 +64,26 @@ TEST(Sqlite, NothingIsCommittedAfterAFailedReadHasRolledBack) {
   });
 }
 
+TEST(Sqlite, ACommitThatIsFoundUnsyncedIsSyncedBeforeItIsServed) {
+  for (uint64_t seed = 0; seed < 6; ++seed) {
+    const Site site(StoreKind::kSqlite, 2, 1);
+    const auto require_commit = [&](StoreReader& reader) {
+      if (std::string value; !reader.Get("unsynced", value).OrThrow()) Fail("the commit is not there");
+    };
+    InChild([&] {
+      std::unique_ptr<Store> store = OpenFilled(site);
+      store->Put("unsynced", "").OrThrow();
+      Disk::Get().Arm({.kind = Mishap::Kind::kFailForGood, .op = Op::kSync});
+      if (store->Commit().ok()) Fail("the sync did not fail");
+      store.reset();
+      Disk::Get().Heal();
+      store = OpenStore(site.kind, site.data(), site.budget).OrThrow();
+      require_commit(*store->Snapshot().OrThrow());
+      Disk::Get().CutPower(seed);
+    });
+    InChild([&] { require_commit(*OpenStoreForReading(site.data()).OrThrow()); });
+  }
+}
+
 }  // namespace
 }  // namespace viewkeeper::fault
