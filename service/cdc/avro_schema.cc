@@ -89,7 +89,8 @@ class AvroSchema::Parser {
   }
 
   const AvroType* ReadText(std::string_view text, int depth) {
-    if ((schema_.text_bytes_ += text.size()) > kAvroTextBytesMax) {
+    schema_.text_bytes_ += text.size();
+    if (schema_.text_bytes_ > kAvroTextBytesMax) {
       Throw(sqlstate::kLimitExceeded, "it is larger than the limit of {} MiB", kAvroTextBytesMax >> 20);
     }
     JsonDocument document;

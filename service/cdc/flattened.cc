@@ -65,6 +65,7 @@ FlatReader::FlatReader(const ConnectorProfile& profile, RecordParser& header_par
       fields_(PlacesOf(profile.flatten ? &profile.flatten->fields : nullptr)),
       headers_(PlacesOf(profile.flatten ? &profile.flatten->headers : nullptr)) {
   std::vector<std::string> names;
+  names.reserve(fields_.size() + 1);
   for (const Place& field : fields_) names.push_back(field.name);
   names.emplace_back("__deleted");
   index_ = MemberIndex(std::move(names));

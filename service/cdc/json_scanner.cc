@@ -67,7 +67,8 @@ const char* JsonScanner::ScanRareString(const char* start, JsonNode& node) {
     out += plain;
     if (*at == '"') break;
     if (*at == '\\') {
-      if ((at = Unescape(at + 1, out)) == nullptr) return nullptr;
+      at = Unescape(at + 1, out);
+      if (at == nullptr) return nullptr;
       continue;
     }
     if ((*at & 0x80) == 0) return nullptr;

@@ -76,7 +76,8 @@ class JsonShapes::Learner {
 
   bool Copy(const JsonNode& node, bool has_name, JsonNode& copy) {
     copy = JsonNode::Null();
-    if (has_name && (next_ = scanner_.Scan(SkipPunctuation(), copy)) == nullptr) return false;
+    if (has_name) next_ = scanner_.Scan(SkipPunctuation(), copy);
+    if (next_ == nullptr) return false;
     if (node.is_container()) {
       const std::span<JsonNode> children(shape_->nodes.data() + shape_->nodes.size(), node.size());
       shape_->nodes.resize(shape_->nodes.size() + node.size());
@@ -88,7 +89,9 @@ class JsonShapes::Learner {
       copy = node.is_object() ? JsonNode::Object(children, layout) : JsonNode::Array(children);
     } else {
       const char* start = SkipPunctuation();
-      if (!AddStep(start, &copy) || (fixed_ = next_ = scanner_.Scan(start, copy)) == nullptr) return false;
+      if (!AddStep(start, &copy)) return false;
+      fixed_ = next_ = scanner_.Scan(start, copy);
+      if (next_ == nullptr) return false;
     }
     copy.set_name(Keep(node.name()));
     return true;
@@ -102,7 +105,8 @@ class JsonShapes::Learner {
 
   bool AddStep(const char* end, JsonNode* scalar) {
     const std::string_view text(fixed_, end);
-    if ((fixed_bytes_ += text.size()) > kShapeTextBytesMax) return false;
+    fixed_bytes_ += text.size();
+    if (fixed_bytes_ > kShapeTextBytesMax) return false;
     Step& step = shape_->steps.emplace_back(Step{.text = Keep(text), .scalar = scalar});
     const size_t size = std::min(text.size(), sizeof step.words);
     std::memcpy(step.words, text.data(), size);
@@ -134,7 +138,8 @@ const JsonNode* JsonShapes::Match(std::string_view text, char* scratch) {
       const ptrdiff_t number = step - filled;
       do {
         missed_ = step;
-        if ((shape = step->alternative) == nullptr) return nullptr;
+        shape = step->alternative;
+        if (shape == nullptr) return nullptr;
         step = shape->steps.data() + number;
       } while ((after = step->Take(next, text.end(), scanner)) == nullptr);
       for (const Step* taken = shape->steps.data(); taken != step; ++taken, ++filled) {
