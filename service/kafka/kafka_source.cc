@@ -11,6 +11,7 @@
 #include "service/kafka/resume.h"
 #include "service/kafka/surveyor.h"
 #include "service/metrics/log.h"
+#include "views/base/prefetch.h"
 
 namespace viewkeeper {
 namespace {
@@ -18,6 +19,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kPollRecordsMax = 512;
+constexpr size_t kMessagesAhead = 4;
 constexpr int kWaitMs = 100;
 constexpr std::chrono::milliseconds kDescribeTimeout{2000};
 // A topic that is made anew is noticed while it is shorter than it was. After so long without looking, it may not be.
@@ -28,6 +30,12 @@ bool IsRetried(rd_kafka_resp_err_t code) {
   constexpr std::array kPassingLocalErrors = {RD_KAFKA_RESP_ERR__TRANSPORT, RD_KAFKA_RESP_ERR__TIMED_OUT,
                                               RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION, RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC};
   return code > RD_KAFKA_RESP_ERR__END || std::ranges::find(kPassingLocalErrors, code) != kPassingLocalErrors.end();
+}
+
+// Another thread wrote these bytes megabytes ago, so they are in no near cache. The headers follow the payload.
+void Prefetch(const rd_kafka_message_t& message) {
+  constexpr size_t kTypicalHeaderBytes = 256;
+  if (message.payload != nullptr) PrefetchBytes(message.payload, message.len + kTypicalHeaderBytes);
 }
 
 Record ToRecord(std::string_view topic, const rd_kafka_message_t& message) {
@@ -236,7 +244,9 @@ class KafkaSource : public RecordSource {
     RETURN_IF_ERROR(KeepInTouch());
     delivery.has_more = message_count_ == kPollRecordsMax;
     Topic* topic = nullptr;
-    for (const rd_kafka_message_t* message : std::span(messages_).first(message_count_)) {
+    for (size_t i = 0; i < message_count_; ++i) {
+      const rd_kafka_message_t* message = messages_[i];
+      if (i + kMessagesAhead < message_count_) Prefetch(*messages_[i + kMessagesAhead]);
       if (message->rkt == nullptr) continue;  // About the connection, which the surveyor reports.
       if (topic == nullptr || topic->handle.get() != message->rkt) topic = &topics_[rd_kafka_topic_name(message->rkt)];
       if (static_cast<size_t>(message->partition) >= topic->partitions.size()) continue;

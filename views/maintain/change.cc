@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
+#include "views/maintain/row_values.h"
 #include "views/value/key_codec.h"
-#include "views/value/row_codec.h"
 
 namespace viewkeeper {
-namespace {
-
-bool IsPlaceholder(Value value) { return value.kind() == Value::Kind::kUnchanged; }
-
-}  // namespace
 
 uint32_t ChangeBatch::AddOrigin(std::string_view topic, int32_t partition, std::string_view connector,
                                 std::string_view run) {

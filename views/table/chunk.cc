@@ -4,15 +4,14 @@
 #include <bit>
 #include <utility>
 
+#include "views/base/prefetch.h"
 #include "views/store/key_order.h"
-#include "views/table/prefetch.h"
 
 namespace viewkeeper {
 namespace {
 
 constexpr size_t kSpareBytes = sizeof(ValueTag) + kKeyHeadBytes;
-constexpr size_t kCacheLineBytes = 64;
-constexpr size_t kPrefetchBytesMax = 1024;
+constexpr size_t kTypicalEntryBytes = 96;
 
 // The allocator has four sizes between powers of two, and rounds up to them anyway.
 size_t AllocatedSize(size_t bytes) {
@@ -119,9 +118,6 @@ std::string_view Chunk::Stored(ValueTag tag) {
   return {bytes_.get(), sizeof(ValueTag) + size_};
 }
 
-void Chunk::Prefetch() const {
-  const size_t end = std::min({size_ + 2 * kCacheLineBytes, size_t{capacity_}, kPrefetchBytesMax});
-  for (size_t offset = 0; offset < end; offset += kCacheLineBytes) PrefetchLine(bytes_.get() + offset);
-}
+void Chunk::Prefetch() const { PrefetchBytes(bytes_.get(), std::min<size_t>(size_ + kTypicalEntryBytes, capacity_)); }
 
 }  // namespace viewkeeper

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "views/base/prefetch.h"
 #include "views/store/key_order.h"
-#include "views/table/prefetch.h"
 
 namespace viewkeeper {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "views/table/prefetch.h"
+#include "views/base/prefetch.h"
 
 namespace viewkeeper {
 

@@ -21,7 +21,8 @@ namespace viewkeeper {
 //   kBytes    text of every kind, json, bytea, and the packed forms of all other values
 class Value {
  public:
-  enum class Kind : uint8_t {
+  // As wide as the room that is left, since a Value with padding is copied in two overlapping moves, which stalls.
+  enum class Kind : uint32_t {
     kNull,
     kInt,
     kFloat,

@@ -43,7 +43,7 @@ rocksdb::Options ReaderOptions() {
 
 rocksdb::Options WriterOptions(const MemoryBudget& budget, rocksdb::Env& environment) {
   // Memtables are charged to the cache, which shrinks as they grow. The rest is for flushes and compactions.
-  const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(budget.store_bytes() / 8 * 5, /*shard bits*/ 2);
+  const std::shared_ptr<rocksdb::Cache> cache = rocksdb::NewLRUCache(budget.store_bytes() / 2, /*shard bits*/ 2);
   rocksdb::Options options = CommonOptions(cache);
   options.env = &environment;
   options.create_if_missing = true;
