@@ -30,7 +30,8 @@ bool IsOneTransaction(const SourcePosition& left, const SourcePosition& right) {
   return left.transaction == right.transaction && left.time_us == right.time_us;
 }
 
-bool CommitsAfter(const ChangeHeader& change, const ChangeHeader& other, bool share_log) {
+bool CommitsAfter(const ChangeHeader& change, const ChangeHeader& other, bool share_connector) {
+  const bool share_log = share_connector && change.log == other.log;
   const SourcePosition& mine = change.position;
   const SourcePosition& theirs = other.position;
   if (IsSnapshot(change) || IsSnapshot(other)) return WasSentAfter(change, other, share_log);

@@ -11,7 +11,7 @@ inline constexpr int64_t kCommitSkewUsMax = 1'000'000;
 
 bool IsOneTransaction(const SourcePosition& left, const SourcePosition& right);
 
-// For changes of any two rows. `share_log` says that they are from one connector.
-bool CommitsAfter(const ChangeHeader& change, const ChangeHeader& other, bool share_log);
+// For changes of any two rows.
+bool CommitsAfter(const ChangeHeader& change, const ChangeHeader& other, bool share_connector);
 
 }  // namespace viewkeeper

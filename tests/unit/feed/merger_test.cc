@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "service/ingest/commit_order.h"
+
 namespace viewkeeper {
 namespace {
 
@@ -40,6 +42,15 @@ class MergerTest : public testing::Test {
   Merger merger_{sequencer_, {}, {}, {.wait = 250ms}, true};
   std::array<int64_t, 2> ends_{};
 };
+
+TEST(CommitOrder, AFailoverStartsANewLog) {
+  ChangeHeader before = At(1, 900, 1);
+  ChangeHeader after = At(2, 4, 2);
+  before.log = kOutboxLog + 1;
+  after.log = kOutboxLog + 2;
+  EXPECT_TRUE(CommitsAfter(after, before, true));
+  EXPECT_FALSE(CommitsAfter(before, after, true));
+}
 
 TEST_F(MergerTest, AnIdlePartitionCostsOnlyTheWait) {
   AnswerSurvey();
