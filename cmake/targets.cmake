@@ -1,3 +1,9 @@
+function(viewkeeper_share_headers target)
+  if(VIEWKEEPER_SANITIZE)
+    target_precompile_headers(${target} REUSE_FROM common_headers)
+  endif()
+endfunction()
+
 # The current folder, with its subfolders, as one library. DEPS are visible to its users; USES are not.
 function(viewkeeper_library name)
   cmake_parse_arguments(ARG "" "" "DEPS;USES" ${ARGN})
@@ -7,6 +13,7 @@ function(viewkeeper_library name)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${ARG_DEPS} PRIVATE ${ARG_USES})
+  viewkeeper_share_headers(${name})
 endfunction()
 
 # The current folder as one GoogleTest program, NAME_test.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from harness import ENVIRONMENT, PROGRAM, event
+from harness import ENVIRONMENT, PROGRAM, TOPIC, Broker, event
 
 MIB = 1 << 20
 # Each case takes about a second at most. At the square of its size, it would take hours.
@@ -95,6 +95,9 @@ CAPTURES: dict[str, tuple[Callable[[], str], str, int]] = {
     "record": (lambda: order(client="x" * (33 * MIB)), "32 MiB", 256),
     "values": (lambda: order_with("[" + "0," * (4 * MIB) + "0]"), "1048576 values", 256),
     "nesting": (lambda: order_with("[" * MIB + "]" * MIB), "32 levels", 256),
+    "nesting of a column": (lambda: order(doc="[" * MIB + "]" * MIB), "1000 levels", 256),
+    "long numbers in json": (lambda: order(doc="[" + "1e131000," * 100_000 + "1]"), "67108864 bytes", 256),
+    "long decimals": (lambda: order(amounts=[{"scale": -131_000, "value": "AQ=="}] * 100_000), "67108864 bytes", 256),
     "members": (lambda: order(**{f"c{n}": n for n in range(500_000)}), "", 256),
     "members of a column": (lambda: order(doc=json.dumps({f"k{-n}": n for n in range(300_000)})), "", 256),
     "largest record": (lambda: order(client="x" * (31 * MIB)), "", 512),
@@ -108,3 +111,13 @@ def test_records(name: str) -> None:
     Path("capture").write_text(make() + "\n")
     expect(capped("replay", "--schema", "schema.sql", "--data", "data", "capture", mebibytes=mebibytes), refusal)
     Path("capture").unlink()
+
+
+def test_compressed_batches_that_hold_more_than_the_memory(broker: Broker, run_command: list[str]) -> None:
+    for partition, codec in enumerate(["zstd", "lz4", "gzip"]):
+        orders = range(partition * 1000, (partition + 1) * 1000)
+        records = "".join(event(n, 20 + n, other="x" * 100_000) + "\n" for n in orders)
+        producer = ["kcat", "-P", "-b", broker.address, "-t", TOPIC, "-p", str(partition), "-z", codec]
+        subprocess.run(producer, input=records, text=True, check=True)
+    done = capped(*run_command, "--until-caught-up", "--listen", "127.0.0.1:0")
+    assert "changes applied: 3000;" in done.stderr

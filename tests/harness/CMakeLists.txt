@@ -1,2 +1,4 @@
 viewkeeper_library(harness DEPS engine cdc absl::strings)
-target_compile_options(harness PRIVATE -O1)
+if(NOT VIEWKEEPER_SANITIZE)
+  target_compile_options(harness PRIVATE -O1)
+endif()

@@ -53,6 +53,27 @@ void Fields(auto& archive, StoredStatus& it) {
           it.transactions);
 }
 
+namespace {
+
+bool AreBelow(const std::vector<uint32_t>& numbers, size_t count) {
+  return std::ranges::all_of(numbers, [&](uint32_t number) { return number < count; });
+}
+
+// Its parts refer to each other by position.
+bool IsConsistent(const StoredCatalog& catalog) {
+  const auto fits = [&](const ViewInfo& view, const StoredCatalog::ViewPlace& place) {
+    std::vector<uint32_t> columns = view.key.value_or(std::vector<uint32_t>());
+    for (const ViewIndex& index : view.indexes) {
+      for (const IndexColumn& part : index.columns) columns.push_back(part.column);
+    }
+    return AreBelow(columns, view.columns.size()) && place.indexes.size() == view.indexes.size() &&
+           AreBelow(place.upstream, catalog.views.size());
+  };
+  return std::ranges::equal(catalog.views, catalog.places, fits) && catalog.tables.size() == catalog.layouts.size();
+}
+
+}  // namespace
+
 StoredCatalog StoredCatalog::Of(const Plan& plan) {
   StoredCatalog catalog{.conventions = plan.catalog.conventions, .layouts = plan.tables, .units = UnitsOf(plan).all};
   catalog.tables.assign(plan.relations.begin(), plan.relations.begin() + static_cast<ptrdiff_t>(plan.tables.size()));
@@ -69,7 +90,7 @@ std::optional<StoredCatalog> StoredCatalog::Read(StoreReader& store) {
   if (!format) return std::nullopt;
   RequireFormat(*format);
   std::optional<StoredCatalog> catalog = ReadMeta<StoredCatalog>(store, Meta::kCatalog);
-  if (!catalog) Throw(sqlstate::kCorruption, "the store has lost its catalog");
+  if (!catalog || !IsConsistent(*catalog)) Throw(sqlstate::kCorruption, "the store has lost its catalog");
   return catalog;
 }
 
@@ -80,7 +101,8 @@ void StoredCatalog::Write(Store& store) const {
 
 StoredCatalog StoredCatalog::ReadNext(StoreReader& store) {
   std::optional<StoredCatalog> catalog = ReadMeta<StoredCatalog>(store, Meta::kNextCatalog);
-  if (!catalog) Throw(sqlstate::kCorruption, "the store has lost the catalog of its rebuild");
+  if (!catalog || !IsConsistent(*catalog))
+    Throw(sqlstate::kCorruption, "the store has lost the catalog of its rebuild");
   return std::move(*catalog);
 }
 
@@ -152,6 +174,7 @@ StoredStatus StoredStatus::Read(StoreReader& store) {
 std::string StoredStatus::Packed() const { return Pack(*this); }
 
 StoreStatus StoredStatus::Describe(const StoredCatalog& catalog) const {
+  if (counts.size() != catalog.views.size()) Throw(sqlstate::kCorruption, "the store has lost its counts of rows");
   StoreStatus status{.partitions = partitions,
                      .frontier_us = frontier_us,
                      .trail = trail,

@@ -26,6 +26,7 @@ ChangeRecorder::ChangeRecorder(const Plan& plan, Store& store, const MemoryBudge
       cause_{.time_us = options.now_us},
       now_us_(options.now_us),
       exchange_(exchange) {
+  if (state_.views.size() < plan.views.size()) Throw(sqlstate::kCorruption, "the store has lost the state of its feed");
   state_.is_on = options.keep_us > 0;
   for (uint32_t id = 0; id < plan.views.size(); ++id) {
     FeedState::View& view = state_.views.at(id);
