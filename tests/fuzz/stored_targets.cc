@@ -75,9 +75,9 @@ const std::map<char, std::string (*)(std::string_view)> kRewriters = {
     {'g',
      [](std::string_view bytes) {
        VisitStoredGroup(MakeMemoryStore()->writer_view(), "group", bytes, [](const Entry&) { return true; });
-       Chunk chunk{std::string(bytes)};
+       const Chunk chunk(bytes.substr(1));
        chunk.Find("key");
-       return std::string(chunk.stored());
+       return bytes[0] + std::string(chunk.entries());
      }},
 };
 
@@ -88,21 +88,22 @@ const Target kStored("stored", [](std::string_view input) {
 
 // Lines of KEY=VALUE put, and lines of KEY erase. A chunk must do as a map does.
 const Target kChunk("chunk", [](std::string_view input) {
-  Chunk chunk(ValueTag::kPart);
+  Chunk chunk;
   std::map<std::string_view, std::string_view> model;
   for (const std::string_view line : Split(input, '\n')) {
     const std::vector<std::string_view> parts = Split(line, '=');
     const std::string_view key = parts[0];
     CHECK(chunk.Find(key) == (model.contains(key) ? std::optional(model[key]) : std::nullopt), "Find differs");
     if (parts.size() == 1) {
-      CHECK(chunk.Erase(key) == (model.erase(key) == 1), "Erase differs");
+      chunk.Erase(key);
+      model.erase(key);
     } else {
       chunk.Put(key, model[key] = parts[1]);
     }
   }
   const std::optional<Chunk> upper = chunk.Split();
-  const std::string joined = std::string(chunk.stored()).append(upper ? upper->stored().substr(1) : "");
-  ChunkReader reader(joined);
+  const std::string joined = std::string(chunk.entries()).append(upper ? upper->entries() : "");
+  EntryReader reader(joined);
   Entry entry;
   for (const auto& [key, value] : model)
     CHECK(reader.Next(entry) && entry.key == key && entry.value == value, "an entry differs");
