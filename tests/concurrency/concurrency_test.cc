@@ -11,6 +11,7 @@
 #include "service/http/server.h"
 #include "service/ingest/capture_source.h"
 #include "service/ingest/pipeline.h"
+#include "service/ingest/sequencer.h"
 #include "service/pgwire/pg_server.h"
 #include "tests/concurrency/ledger.h"
 #include "tests/harness/loopback_socket.h"
@@ -43,6 +44,23 @@ Rows List(ViewReader& reader, std::string_view view, const RowRequest& request =
       .OrThrow();
   return rows;
 }
+
+// Answers surveys, as Kafka does. Otherwise the writer would take itself to be far behind, and commit once a second.
+class LiveCapture : public CaptureSource {
+ public:
+  using CaptureSource::CaptureSource;
+
+  Delivery Poll(const Sequencer& sequencer, bool may_wait) override {
+    Delivery delivery = CaptureSource::Poll(sequencer, may_wait);
+    end_ += std::ssize(delivery.records);
+    if (!delivery.records.empty())
+      delivery.survey = Survey{.ticket = sequencer.survey_request().ticket, .ranges = {{"shop", 0, 0, end_}}};
+    return delivery;
+  }
+
+ private:
+  int64_t end_ = 0;
+};
 
 // Checks one read, and returns the offset that it stood at.
 using Read = std::function<int64_t()>;
@@ -185,7 +203,7 @@ class Concurrency : public testing::TestWithParam<StoreKind> {
   }
 
   void Apply() {
-    CaptureSource source({fmt::format("/proc/self/fd/{}", pipe_[0])});
+    LiveCapture source({fmt::format("/proc/self/fd/{}", pipe_[0])});
     const std::atomic<bool> stop = false;
     const Result<RecordCounts> counts = Ingest(source, *engine_, monitor_, {.budget = kBudget}, stop);
     EXPECT_TRUE(counts.ok()) << counts.error().ToString();
