@@ -79,7 +79,7 @@ void Database::ScanInPages(RelationId id, Path path, std::string_view key, bool 
     Place next;
     size_t rows = 0;
     if (path.kind == Path::Kind::kIndex) {
-      indexes_[path.index]->Expect(key, from.entry, kRowsPerPage);
+      indexes_[path.index]->ExpectRows(key, from.entry, kRowsPerPage);
       cache_.Gather();
     }
     done = ScanFrom(id, path, key, from, with_expired, [&](const RowRef& row, std::string_view entry_key) {

@@ -51,7 +51,7 @@ bool RowIndex::Scan(std::string_view key, std::string_view from,
   });
 }
 
-void RowIndex::Expect(std::string_view key, std::string_view from, size_t limit) {
+void RowIndex::ExpectRows(std::string_view key, std::string_view from, size_t limit) {
   Group& group = space_.At(key);
   if (table_ == nullptr || !group.is_large()) return;
   group.Scan(from, 0, [&](const Entry& entry) {

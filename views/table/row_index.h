@@ -23,7 +23,7 @@ class RowIndex : public RowListener {
 
   // Names the groups of the first `limit` rows that Scan() would visit, as GroupSpace::Expect() does, if there are
   // many.
-  void Expect(std::string_view key, std::string_view from, size_t limit);
+  void ExpectRows(std::string_view key, std::string_view from, size_t limit);
 
   void OnChange(const RowImage* before, const RowImage* after) override;
 
