@@ -22,7 +22,8 @@ class Interruption {
 
   // A step is about as dear as looking at one byte. The same work always meets the same checks.
   static void NoteWork(size_t steps) {
-    if ((steps_left_ -= static_cast<int64_t>(steps)) < 0) [[unlikely]]
+    steps_left_ -= static_cast<int64_t>(steps);
+    if (steps_left_ < 0) [[unlikely]]
       Check();
   }
 

@@ -114,7 +114,8 @@ ExprPtr BindInner(const Resolver& resolver, std::string_view name, std::vector<E
 // Types share their parts, so ROW(r, r) can double one at each level of a query.
 void CountFields(const TypeDetail& record, size_t& count) {
   constexpr size_t kFieldsMax = 10'000;
-  if ((count += record.fields.size()) > kFieldsMax) {
+  count += record.fields.size();
+  if (count > kFieldsMax) {
     Throw(MakeError(sqlstate::kLimitExceeded, "a row has over {} fields, with those of the rows in it", kFieldsMax)
               .WithHint("nest only the columns that are needed"));
   }
