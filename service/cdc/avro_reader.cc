@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "service/cdc/json_scanner.h"
+#include "service/cdc/json_token.h"
 
 namespace viewkeeper {
 namespace {

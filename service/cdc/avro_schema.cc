@@ -5,6 +5,7 @@
 #include <map>
 
 #include "service/cdc/json_document.h"
+#include "service/cdc/json_layout.h"
 #include "views/value/text.h"
 
 namespace viewkeeper {

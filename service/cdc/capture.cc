@@ -65,7 +65,6 @@ Record CaptureParser::Read(std::string_view line) {
   Consume(line, "\xef\xbb\xbf");
   arena_.Reset();
   const JsonNode& root = document_.Parse(line);
-  document_.ExpectMoreLikeIt();
   const JsonNode* topic = root.Find("topic");
   if (topic == nullptr && root.Find("offset") == nullptr) return {.offset = kNoOffset, .payload = line};
   if (topic == nullptr || !topic->is_string() || topic->text().empty()) ThrowBadMember("topic", "a name");

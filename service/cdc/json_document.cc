@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "service/cdc/json_scanner.h"
+#include "service/cdc/json_layout.h"
+#include "service/cdc/json_token.h"
 #include "views/base/error.h"
 #include "views/value/text.h"
 
@@ -16,7 +17,7 @@ namespace ondemand = simdjson::ondemand;
 using Kind = JsonNode::Kind;
 
 constexpr size_t kUsualBytesMax = size_t{256} << 10;  // Room for anything larger is given back afterwards.
-constexpr size_t kPaddingBytes = std::max(simdjson::SIMDJSON_PADDING, JsonShapes::kPaddingBytes);
+constexpr size_t kPaddingBytes = simdjson::SIMDJSON_PADDING;
 
 [[noreturn]] void ThrowMalformed(std::string_view cause) {
   Throw(sqlstate::kBadData, "the JSON is malformed: {}", cause);
@@ -57,7 +58,6 @@ class JsonDocument::Parser {
   explicit Parser(size_t capacity)
       : capacity_(capacity),
         buffer_(std::make_unique_for_overwrite<char[]>(capacity + kPaddingBytes)),
-        scratch_(std::make_unique_for_overwrite<char[]>(capacity + kPaddingBytes)),
         nodes_max_(std::min(capacity + 1, kRecordValuesMax)),
         nodes_(std::make_unique_for_overwrite<JsonNode[]>(nodes_max_)) {
     Check(parser_.allocate(capacity));
@@ -65,7 +65,6 @@ class JsonDocument::Parser {
 
   size_t capacity() const { return capacity_; }
   std::string_view text() const { return {buffer_.get(), end_}; }
-  char* scratch() const { return scratch_.get(); }
 
   void Load(bool add_brace, std::string_view text) {
     buffer_[0] = '{';
@@ -111,6 +110,7 @@ class JsonDocument::Parser {
   }
 
   void ReadObject(ondemand::object object, JsonNode& node, int depth) {
+    uint64_t layout = 0;
     for (auto member : object) {
       Check(member.error());
       ondemand::field& field = member.value_unsafe();
@@ -122,9 +122,10 @@ class JsonDocument::Parser {
         Check(field.unescaped_key().get(name));
         FindEscape(quote);
       }
+      layout = ExtendLayout(layout, name);
       ReadValue(field.value(), token, AddNode(name), depth);
     }
-    node = JsonNode::Object(Close(node)).Named(node.name());
+    node = JsonNode::Object(Close(node), layout).Named(node.name());
   }
 
   void ReadArray(ondemand::array array, JsonNode& node, int depth) {
@@ -151,7 +152,7 @@ class JsonDocument::Parser {
         Check(value.get_raw_json_string().error());  // A string that is merely skipped may be taken for a name.
       }
       node.Refill(Kind::kString, text);
-    } else if (JsonScanner::ScanUnquoted(token.data(), node) != token.end()) {
+    } else if (ScanUnquoted(token.data(), node) != token.end()) {
       ThrowMalformed("a value is missing or misspelt");
     }
   }
@@ -174,7 +175,6 @@ class JsonDocument::Parser {
   ondemand::parser parser_;
   size_t capacity_;
   std::unique_ptr<char[]> buffer_;  // The text with the padding that simdjson reads into.
-  std::unique_ptr<char[]> scratch_;
   const char* end_ = nullptr;
   const char* next_escape_ = nullptr;  // Strings before it are used where they lie.
   size_t nodes_max_;
@@ -196,12 +196,8 @@ const JsonNode& JsonDocument::Parse(bool add_brace, std::string_view text) {
     parser_ = std::make_unique<Parser>(capacity);
   }
   parser_->Load(add_brace, text);
-  unlearnt_ = nullptr;
-  if (const JsonNode* root = shapes_.Match(parser_->text(), parser_->scratch())) return *root;
-  return *(unlearnt_ = &parser_->Parse());
+  return parser_->Parse();
 }
-
-void JsonDocument::Learn() { shapes_.Learn(parser_->text(), parser_->scratch(), *std::exchange(unlearnt_, nullptr)); }
 
 std::optional<size_t> JsonDocument::OffsetOf(const JsonNode& member) const {
   const std::string_view text = parser_->text();

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "service/cdc/json_node.h"
-#include "service/cdc/json_shapes.h"
 
 namespace viewkeeper {
 
@@ -20,22 +19,14 @@ class JsonDocument {
   // The same for an object whose opening brace, and any number of members, have been cut off.
   const JsonNode& ParseRest(std::string_view text);
 
-  // Makes later documents of the same shape as the last one faster, and gives their objects layouts.
-  void ExpectMoreLikeIt() {
-    if (unlearnt_ != nullptr) Learn();
-  }
-
-  // Where `member` starts in the text given to Parse(). Absent if its name has escapes, or the shape was expected.
+  // Where `member` starts in the text given to Parse(). Absent if its name has escapes.
   std::optional<size_t> OffsetOf(const JsonNode& member) const;
 
  private:
   class Parser;
   const JsonNode& Parse(bool add_brace, std::string_view text);
-  void Learn();
 
   std::unique_ptr<Parser> parser_;
-  JsonShapes shapes_;
-  const JsonNode* unlearnt_ = nullptr;
 };
 
 }  // namespace viewkeeper

@@ -1,7 +1,6 @@
 #include "service/cdc/json_node.h"
 
 #include <fmt/format.h>
-#include <xxhash.h>
 
 #include <cmath>
 
@@ -70,10 +69,6 @@ void JsonNode::AppendJson(std::string& out) const {
     default:
       out += text();
   }
-}
-
-uint64_t ExtendLayout(uint64_t layout, std::string_view name) {
-  return XXH3_64bits_withSeed(name.data(), name.size(), layout) | 1;
 }
 
 }  // namespace viewkeeper

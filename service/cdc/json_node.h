@@ -118,7 +118,4 @@ class JsonNode {
   Kind kind_;
 };
 
-// The layout of an object whose members so far have `layout`, which starts at 0, and which goes on with `name`.
-uint64_t ExtendLayout(uint64_t layout, std::string_view name);
-
 }  // namespace viewkeeper

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "service/cdc/json_scanner.h"
+#include "service/cdc/json_token.h"
 #include "service/cdc/position.h"
 #include "service/metrics/log.h"
 #include "views/value/text.h"
@@ -25,9 +25,9 @@ Kind KindOfText(std::string_view text, const Type& type) {
       type.id == TypeId::kBytea) {
     return Kind::kString;
   }
-  const std::string padded = std::string(text).append(JsonShapes::kPaddingBytes, '\0');
+  const std::string padded = std::string(text).append(sizeof(uint64_t), '\0');
   JsonNode node = JsonNode::Null();
-  return JsonScanner::ScanUnquoted(padded.data(), node) == padded.data() + text.size() ? node.kind() : Kind::kString;
+  return ScanUnquoted(padded.data(), node) == padded.data() + text.size() ? node.kind() : Kind::kString;
 }
 
 }  // namespace

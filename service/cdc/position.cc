@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "service/cdc/digits.h"
-#include "service/cdc/json_scanner.h"
+#include "service/cdc/json_token.h"
 #include "views/value/text.h"
 
 namespace viewkeeper {

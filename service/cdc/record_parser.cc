@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "service/cdc/json_scanner.h"
+#include "service/cdc/json_token.h"
 #include "views/value/binary_text.h"
 
 // Confluent's frame = 0x00 | id (4 bytes, big-endian), or 0x01 | GUID (16 bytes)
@@ -113,17 +113,11 @@ RecordParser::Contents RecordParser::ParseJson(std::string_view bytes) {
   if (known != blocks_.end()) {
     std::rotate(blocks_.begin(), known, known + 1);
     const JsonNode& rest = document_.ParseRest(bytes.substr(blocks_[0]->prefix.size()));
-    if (rest.size() == 1 && rest.begin()->name() == "payload") {
-      document_.ExpectMoreLikeIt();
-      return {*rest.begin(), &blocks_[0]->block};
-    }
+    if (rest.size() == 1 && rest.begin()->name() == "payload") return {*rest.begin(), &blocks_[0]->block};
   }
 
   const JsonNode& root = document_.Parse(bytes);
-  if (!IsWrapper(root)) {
-    document_.ExpectMoreLikeIt();
-    return {root};
-  }
+  if (!IsWrapper(root)) return {root};
   const JsonNode* payload = root.Find("payload");
   const JsonNode* schema = root.Find("schema");
   if (schema->is_null()) return {*payload};
@@ -138,10 +132,7 @@ RecordParser::Contents RecordParser::ParseJsonLoosely(std::string_view bytes) {
   if (bytes.starts_with('{') || bytes.starts_with('"')) {
     const Result<const JsonNode*> root =
         Catch([&] { return &document_.ParseRest(std::string(R"("":)").append(bytes).append("}")); });
-    if (root.ok() && (*root)->size() == 1) {
-      document_.ExpectMoreLikeIt();
-      return {*(*root)->begin()};
-    }
+    if (root.ok() && (*root)->size() == 1) return {*(*root)->begin()};
   }
   raw_ = JsonNode::Scalar(IsUtf8(bytes) ? JsonNode::Kind::kString : JsonNode::Kind::kBytes, bytes);
   return {raw_};

@@ -76,19 +76,12 @@ const Target kAvro("avro", [](std::string_view input) {
   Decode(decoder, {.topic = "shop.public.kinds", .payload = input.substr(input.find('\n') + 1)});
 });
 
-// A document on each line. Having learnt the shapes of the earlier ones must change nothing.
-const Target kJsonShapes("json_shapes", [](std::string_view input) {
-  const auto read = [](JsonDocument& document, std::string_view text) {
-    std::string json;
-    if (Catch([&] { document.Parse(text).AppendJson(json); }).ok()) RequireJson(json);
-    return json;
-  };
-  static JsonDocument plain;
-  JsonDocument learning;
+// A document on each line.
+const Target kJson("json", [](std::string_view input) {
+  static JsonDocument document;
   for (const std::string_view line : Split(input, '\n')) {
-    const std::string json = read(learning, line);
-    CHECK(json == read(plain, line), "a known shape reads differently: {}", json);
-    if (!json.empty()) learning.ExpectMoreLikeIt();
+    std::string json;
+    if (Catch([&] { document.Parse(line).AppendJson(json); }).ok()) RequireJson(json);
   }
 });
 

@@ -187,36 +187,6 @@ TEST_F(DecoderTest, NoticesEveryDamageThatLeavesNoJson) {
   }
 }
 
-// Its twin reads each record first of all, and so with the parser alone.
-TEST(JsonShapes, GiveWhatTheParserGives) {
-  const std::string whole = R"({"a":null,"a long name, of over sixteen bytes":{"b":[-0.5e+3,10,{}],"c":"é\"\u00e9\n"},)"
-                            R"( "d" : "a plain and long text" ,"e\t":true})";
-  const std::vector<std::string> pieces = {
-      "{", "}", "[", "]",    "\"",    ":",   ",",    "\\",   " ", "0",       "7",
-      "-", ".", "e", "null", "false", "\0"s, "\x1f", "\xc3", "é", "\\ud83d", "\\ud83d\\udce6"};
-  const auto read = [](JsonDocument& document, const std::string& text) {
-    std::string json;
-    const Status status = Catch([&] { document.Parse(text).AppendJson(json); });
-    return status.ok() ? json : status.error().message;
-  };
-  JsonDocument learning;
-  JsonDocument twin;
-  std::mt19937 random(1);
-  int matches = 0;
-  for (int i = 0; i < 30'000; ++i) {
-    std::string text = whole;
-    for (size_t edits = random() % 3; edits > 0; --edits) {
-      text.replace(random() % text.size(), random() % 5, pieces[random() % pieces.size()]);
-    }
-    const std::string outcome = read(learning, text);
-    ASSERT_EQ(outcome, read(twin, text)) << text;
-    if (!outcome.starts_with('{')) continue;
-    learning.ExpectMoreLikeIt();
-    matches += learning.Parse(text).layout() != 0 ? 1 : 0;
-  }
-  EXPECT_GT(matches, 10'000);
-}
-
 TEST_F(DecoderTest, NamesTheTableOfARefusedRecord) {
   const std::string bad = Event("c", "null", R"({"id":"x"})");
   for (const std::string& payload : {bad, AsMysql(bad), "{"s}) {
