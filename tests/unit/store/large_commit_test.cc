@@ -1,7 +1,7 @@
 // What is special to many keys at once: their order, reading them together, and RocksDB's tables.
 
-#include <atomic>
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <numeric>
 #include <random>
