@@ -158,7 +158,7 @@ TEST(StatusTables, HaveNullForWhatIsUnknown) {
       }
     });
   }
-  EXPECT_EQ(text, "catching_up 0 - - - - - 7 totals 5 1 orders 2 3 10 7 - ");
+  EXPECT_EQ(text, "catching_up 0 - - - - - 7 totals 5 1 0 orders 2 3 10 7 - ");
 }
 
 }  // namespace
