@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "service/kafka/kafka_options.h"
 #include "service/cdc/connector_settings.h"
+#include "service/kafka/kafka_options.h"
 #include "service/source/finding.h"
 #include "service/source/source_tables.h"
 #include "views/engine/schema.h"

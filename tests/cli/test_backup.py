@@ -215,7 +215,7 @@ def test_a_copy_honours_only_the_feed_ids_from_before_it_parted(
     broker: Broker, run_command: list[str], start: Start
 ) -> None:
     broker.produce(snapshot({}, {}))
-    original = start(*run_command)
+    original = start(*run_command, "--serve-backups")
     with Stream(original, f"{CHANGES}?from=now") as stream:
         assert stream.next().name == "live"
         broker.produce([event(3, 20)])
