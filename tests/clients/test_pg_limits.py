@@ -20,7 +20,7 @@ ENDLESS = [
     "regexp_match(repeat('a', 5000), '(a|b)' || repeat('(a|b)', 4999))",
     "num_nulls("
     + ", ".join([f"num_nulls({', '.join(['md5(t)'] * 99)})"] * 99)
-    + f") FROM (SELECT {LONG} t OFFSET 0) s",
+    + f") FROM unnest(ARRAY[{HALF}]) t",
 ]
 
 # Each would take from 60 MB to more than any machine has.

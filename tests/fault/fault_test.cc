@@ -28,7 +28,7 @@ bool Faults::Passes(const std::string& name, absl::FunctionRef<void()> body) {
   return status.ok();
 }
 
-Counts Faults::ExpectCounted(std::vector<std::string> names) {
+Counts Faults::ExpectCounted(const std::vector<std::string>& names) {
   Counts counts = TakeCounts();
   for (const auto& [name, count] : counts) fmt::print("{:9} {}\n", count, name);
   for (const std::string& name : names) EXPECT_TRUE(counts.contains(name)) << "never happened: " << name;

@@ -29,7 +29,7 @@ class Faults : public testing::TestWithParam<StoreKind> {
   // Reports what `body` throws as a failure of the test, which goes on. Says whether there was none.
   static bool Passes(const std::string& name, absl::FunctionRef<void()> body);
   // Prints the counters. The named ones must not be zero.
-  static Counts ExpectCounted(std::vector<std::string> names);
+  static Counts ExpectCounted(const std::vector<std::string>& names);
 
   uint64_t seed_;
   std::mt19937_64 random_;

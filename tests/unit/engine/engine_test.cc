@@ -187,7 +187,7 @@ TEST_F(EngineTest, RetentionMayLoosenUntilItHasDroppedRowsAndTightenAlways) {
   Send(1, 'c', "items", item);
   Send(1, 'c', "orders", R"({"id":2,"status":"paid"})");
   const auto retain = [&](std::vector<std::string> rules) {
-    const std::string error = Start(kSchema, {.retain = std::move(rules)});
+    std::string error = Start(kSchema, {.retain = std::move(rules)});
     if (error.empty()) Rebuild();
     return error;
   };
