@@ -32,7 +32,7 @@ std::string AvroName(std::string_view name) {
   return adjusted;
 }
 
-const SentColumn* FindSent(std::span<const SentColumn> sent, const std::string& name, Dialect dialect) {
+const SentColumn* FindSent(std::span<const SentColumn> sent, const std::string& name, WireDialect dialect) {
   auto found = std::ranges::find(sent, name, &SentColumn::name);
   if (found == sent.end()) found = std::ranges::find(sent, AvroName(name), &SentColumn::name);
   if (found == sent.end() && dialect.is_mysql) {
@@ -61,7 +61,7 @@ SentColumn SentColumn::Of(std::string_view name, std::string_view connect_type, 
   return column;
 }
 
-RowReader::RowReader(const TableLayout& layout, std::span<const SentColumn> sent, Dialect dialect)
+RowReader::RowReader(const TableLayout& layout, std::span<const SentColumn> sent, WireDialect dialect)
     : layout_(&layout), dialect_(dialect) {
   Arena arena;
   std::vector<std::string> names;

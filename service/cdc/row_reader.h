@@ -26,9 +26,9 @@ struct SentColumn {
 class RowReader {
  public:
   // `layout` and the dialect's modes outlive the reader. A column that is not in `sent` is read as they say.
-  RowReader(const TableLayout& layout, std::span<const SentColumn> sent, Dialect dialect);
+  RowReader(const TableLayout& layout, std::span<const SentColumn> sent, WireDialect dialect);
 
-  bool IsFor(const TableLayout& layout, Dialect dialect) const { return layout_ == &layout && dialect_ == dialect; }
+  bool IsFor(const TableLayout& layout, WireDialect dialect) const { return layout_ == &layout && dialect_ == dialect; }
 
   // A snapshot has no TOAST placeholders: there, the same text is a row's real value.
   void ReadRow(const JsonNode& image, bool may_have_placeholders, ValueReader& values, std::vector<Value>& row);
@@ -53,7 +53,7 @@ class RowReader {
   std::string Name(const Column& column) const;
 
   const TableLayout* layout_;
-  Dialect dialect_;
+  WireDialect dialect_;
   std::vector<Column> columns_;
   MemberIndex index_{{}};
 };

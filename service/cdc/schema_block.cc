@@ -24,7 +24,7 @@ SchemaBlock SchemaBlock::FromJson(const JsonNode& schema) {
   return SchemaBlock(std::move(columns));
 }
 
-RowReader& SchemaBlock::AddReader(const TableLayout& layout, Dialect dialect) {
+RowReader& SchemaBlock::AddReader(const TableLayout& layout, WireDialect dialect) {
   if (must_describe_row_ && columns_.empty()) {
     Throw(sqlstate::kBadData, "table {}: the record's schema does not describe its row", layout.QualifiedName());
   }

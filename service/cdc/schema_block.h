@@ -17,7 +17,7 @@ class SchemaBlock {
 
   // The reader is valid until the next call. Throws a Failure if the block describes no row, or a stored column in a
   // form that is not read.
-  RowReader& ReaderFor(const TableLayout& layout, Dialect dialect) {
+  RowReader& ReaderFor(const TableLayout& layout, WireDialect dialect) {
     for (RowReader& reader : readers_) {
       if (reader.IsFor(layout, dialect)) return reader;
     }
@@ -25,7 +25,7 @@ class SchemaBlock {
   }
 
  private:
-  RowReader& AddReader(const TableLayout& layout, Dialect dialect);
+  RowReader& AddReader(const TableLayout& layout, WireDialect dialect);
 
   std::vector<SentColumn> columns_;
   bool must_describe_row_ = false;

@@ -89,7 +89,7 @@ Encoding DefaultEncoding(const Type& type) {
   }
 }
 
-bool StandsForBigintUnsigned(const Type& type, Dialect dialect) {
+bool StandsForBigintUnsigned(const Type& type, WireDialect dialect) {
   return dialect.is_mysql && type.Is(TypeId::kNumeric) && type.precision == 20 && type.scale == 0;
 }
 
@@ -98,7 +98,7 @@ Encoding TextEncodingOf(WireModes::Binary mode) {
   return mode == WireModes::Binary::kHex ? Encoding::kHexText : Encoding::kBase64Text;
 }
 
-WireForm DecimalForm(const Type& type, Dialect dialect) {
+WireForm DecimalForm(const Type& type, WireDialect dialect) {
   const WireModes::Decimal mode = dialect.modes->decimal;
   return {.encoding = mode == WireModes::Decimal::kDouble   ? Encoding::kFloat64
                       : mode == WireModes::Decimal::kString ? Encoding::kDecimalText
@@ -108,7 +108,7 @@ WireForm DecimalForm(const Type& type, Dialect dialect) {
           .is_unsigned = StandsForBigintUnsigned(type, dialect)};
 }
 
-WireForm TimeForm(Encoding encoding, const Type& type, Dialect dialect) {
+WireForm TimeForm(Encoding encoding, const Type& type, WireDialect dialect) {
   using Time = WireModes::Time;
   const Time mode = dialect.modes->time;
   if (mode == Time::kStructured) return {encoding, 0, kStructure};
@@ -124,7 +124,7 @@ WireForm TimeForm(Encoding encoding, const Type& type, Dialect dialect) {
           .is_assumed = dialect.is_mysql && encoding == Encoding::kTimestamp && type.precision < 0};
 }
 
-WireForm ElementForm(const Type& type, Dialect dialect) {
+WireForm ElementForm(const Type& type, WireDialect dialect) {
   const Encoding encoding = DefaultEncoding(type);
   switch (type.id) {
     case TypeId::kBool:
@@ -146,7 +146,7 @@ WireForm ElementForm(const Type& type, Dialect dialect) {
 }
 
 // What `sent` stands for in a column of `type`, whose own default it is not.
-Encoding Reinterpret(Encoding sent, const Type& type, Dialect dialect) {
+Encoding Reinterpret(Encoding sent, const Type& type, WireDialect dialect) {
   const auto if_one_of = [&](auto... accepted) { return ((sent == accepted) || ...) ? sent : Encoding::kUnknown; };
   switch (type.id) {
     case TypeId::kBool:
@@ -178,7 +178,7 @@ Encoding Reinterpret(Encoding sent, const Type& type, Dialect dialect) {
 
 }  // namespace
 
-WireForm WireForm::For(const Type& type, Dialect dialect) {
+WireForm WireForm::For(const Type& type, WireDialect dialect) {
   WireForm form = ElementForm(type, dialect);
   if (dialect.is_mysql && form.encoding == Encoding::kTime && form.spelling == kStructure) {
     form.encoding = Encoding::kDuration;
@@ -194,7 +194,7 @@ WireForm WireForm::Named(std::string_view connect_type, std::string_view logical
   return {};
 }
 
-std::optional<WireForm> WireForm::ReadAs(const Type& type, Dialect dialect) const {
+std::optional<WireForm> WireForm::ReadAs(const Type& type, WireDialect dialect) const {
   WireForm form = *this;
   if (encoding != DefaultEncoding(type)) form.encoding = Reinterpret(encoding, type, dialect);
   if (is_array != type.is_array || form.encoding == Encoding::kUnknown) return std::nullopt;

@@ -45,13 +45,13 @@ struct WireForm {
   bool is_unsigned = false;  // MySQL's BIGINT UNSIGNED, whose upper half is sent as negative numbers.
 
   // Where no schema describes the column.
-  static WireForm For(const Type& type, Dialect dialect);
+  static WireForm For(const Type& type, WireDialect dialect);
   // From a Kafka Connect schema's type and logical name. A decimal's scale is left to the caller.
   static WireForm Named(std::string_view connect_type, std::string_view logical_name);
 
   // What a Named() form means in a column of `type`. Absent unless the source column can be of that type, or can since
   // have been widened to it.
-  std::optional<WireForm> ReadAs(const Type& type, Dialect dialect) const;
+  std::optional<WireForm> ReadAs(const Type& type, WireDialect dialect) const;
   std::string_view Describe() const;
 };
 

@@ -31,11 +31,11 @@ struct WireModes {
 };
 
 // All that decides a value's form, other than its type and a schema.
-struct Dialect {
+struct WireDialect {
   const WireModes* modes = nullptr;
   bool is_mysql = false;  // Or MariaDB.
 
-  friend bool operator==(Dialect, Dialect) = default;
+  friend bool operator==(WireDialect, WireDialect) = default;
 };
 
 }  // namespace viewkeeper

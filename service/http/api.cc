@@ -17,7 +17,7 @@ bool Matches(std::string_view pattern, std::string_view path) {
   return pattern == path;
 }
 
-HttpResponse NotFound(const Call& /*call*/) {
+HttpResponse NotFound(const ApiCall& /*call*/) {
   return ErrorResponse(404, MakeError(kUndefinedObject, "there is nothing at this path")
                                 .WithHint("/v1/views lists the views, and /v1/openapi.json describes the paths"));
 }
@@ -37,7 +37,7 @@ const Route& FindRoute(std::string_view target) {
 HttpResponse Answer(const Route& route, const Site& site, const HttpRequest& request) {
   return Guarded([&] {
     const Target target = ParseTarget(request.target);
-    const Call call{site, request, target};
+    const ApiCall call{site, request, target};
     return MarkedIfUnverified(call, route.handler(call));
   });
 }

@@ -11,7 +11,7 @@ constexpr std::string_view kOutOfResources = "53000";
 
 class BackupStream final : public BodyStream {
  public:
-  BackupStream(const Call& call, StoreKind kind)
+  BackupStream(const ApiCall& call, StoreKind kind)
       : slot_(call.site.backups), writer_(call.Read(), kind), deadline_(call.request.arrived + kBackupTime) {
     if (slot_.GrowTo(1)) return;
     throw HttpFailure{503, MakeError(kOutOfResources, "{} backups are under way already", kBackupsMax)
@@ -35,7 +35,7 @@ class BackupStream final : public BodyStream {
 
 }  // namespace
 
-HttpResponse Backup(const Call& call) {
+HttpResponse Backup(const ApiCall& call) {
   if (!call.site.backup_kind) {
     throw HttpFailure{403, MakeError(kNoPrivilege, "this replica gives no backups")
                                .WithHint("ask another, or start this one with --serve-backups")};

@@ -4,6 +4,6 @@
 
 namespace viewkeeper {
 
-HttpResponse Backup(const Call& call);
+HttpResponse Backup(const ApiCall& call);
 
 }  // namespace viewkeeper

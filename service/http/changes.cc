@@ -135,7 +135,7 @@ class ChangeStream final : public BodyStream {
   std::shared_ptr<const Wake> wake_;
 };
 
-FeedReader OpenFeed(const Call& call) {
+FeedReader OpenFeed(const ApiCall& call) {
   ViewReader reader = call.Read();
   const size_t view = call.View(reader);
   Result<FeedReader> feed = FeedReader::Open(std::move(reader), view);
@@ -185,7 +185,7 @@ void AppendVersion(const FeedReader& reader, uint64_t number, const VersionCause
 
 }  // namespace
 
-HttpResponse Changes(const Call& call) {
+HttpResponse Changes(const ApiCall& call) {
   const std::string hint = "write from=snapshot, from=now, or from=ID with the id of an event";
   std::string_view from = "snapshot";
   bool marks_commits = false;
@@ -219,7 +219,7 @@ HttpResponse Changes(const Call& call) {
           .stream = std::make_unique<ChangeStream>(call.site.engine, reader, after, from == "snapshot", marks_commits)};
 }
 
-HttpResponse RowHistory(const Call& call) {
+HttpResponse RowHistory(const ApiCall& call) {
   FeedReader reader = OpenFeed(call);
   const ViewInfo& info = reader.view();
   if (!reader.has_history()) {

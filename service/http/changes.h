@@ -5,9 +5,9 @@
 namespace viewkeeper {
 
 // /v1/views/NAME/changes, as server-sent events.
-HttpResponse Changes(const Call& call);
+HttpResponse Changes(const ApiCall& call);
 
 // /v1/views/NAME/history/KEY...
-HttpResponse RowHistory(const Call& call);
+HttpResponse RowHistory(const ApiCall& call);
 
 }  // namespace viewkeeper

@@ -270,7 +270,7 @@ class Description {
 
 }  // namespace
 
-HttpResponse OpenApi(const Call& call) {
+HttpResponse OpenApi(const ApiCall& call) {
   HttpResponse response;
   Description(response.body).Write(call.Read().views(), call.site.asks_for_token);
   response.body.push_back('\n');

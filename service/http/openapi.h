@@ -5,6 +5,6 @@
 namespace viewkeeper {
 
 // An OpenAPI 3.1 description, with paths and a row schema for each view.
-HttpResponse OpenApi(const Call& call);
+HttpResponse OpenApi(const ApiCall& call);
 
 }  // namespace viewkeeper

@@ -26,7 +26,7 @@ struct Site {
 };
 
 // One request, valid until its handler returns.
-struct Call {
+struct ApiCall {
   const Site& site;
   const HttpRequest& request;
   const Target& target;
@@ -52,7 +52,7 @@ struct Route {
   };
 
   std::string_view pattern;  // * stands for one segment, and a last ** for one or more.
-  HttpResponse (*handler)(const Call& call);
+  HttpResponse (*handler)(const ApiCall& call);
   uint8_t traits = 0;
 };
 

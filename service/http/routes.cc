@@ -10,9 +10,9 @@
 namespace viewkeeper {
 namespace {
 
-HttpResponse Health(const Call& /*call*/) { return {.body = "{\"alive\":true}\n"}; }
+HttpResponse Health(const ApiCall& /*call*/) { return {.body = "{\"alive\":true}\n"}; }
 
-HttpResponse Readiness(const Call& call) {
+HttpResponse Readiness(const ApiCall& call) {
   const std::optional<Error> why = call.site.monitor.WhyNotReady(*call.site.engine.status());
   if (!why) return {.body = "{\"ready\":true}\n"};
   if (call.request.is_authorized) return ErrorResponse(503, *why);
@@ -20,13 +20,13 @@ HttpResponse Readiness(const Call& call) {
   return ErrorResponse(503, MakeError(sqlstate::kWrongState, "not ready").WithHint("send the token to be told why"));
 }
 
-HttpResponse Metrics(const Call& call) {
+HttpResponse Metrics(const ApiCall& call) {
   const Engine& engine = call.site.engine;
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
           .body = call.site.monitor.RenderMetrics(*engine.status(), engine.SizeOnDisk())};
 }
 
-HttpResponse Views(const Call& call) {
+HttpResponse Views(const ApiCall& call) {
   return {.body = StatusJson(call.Read().views(), *call.site.engine.status(), call.site.monitor)};
 }
 

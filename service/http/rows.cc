@@ -72,7 +72,7 @@ std::optional<std::string_view> WantedLinesType(std::string_view accept) {
 
 // A list on its way to a client, as a page or as lines.
 struct ListRead {
-  ListRead(const Call& call, ViewReader reader, size_t view, const Listing::Terms& terms)
+  ListRead(const ApiCall& call, ViewReader reader, size_t view, const Listing::Terms& terms)
       : site(call.site),
         listing(std::move(reader), view, call.target.parameters, terms),
         slot(site.long_reads),
@@ -147,7 +147,7 @@ HttpResponse FillPage(const std::shared_ptr<Page>& page) {
 
 }  // namespace
 
-HttpResponse Rows(const Call& call) {
+HttpResponse Rows(const ApiCall& call) {
   const std::optional<std::string_view> lines_type = WantedLinesType(call.request.Header("accept"));
   const Listing::Terms terms =
       lines_type ? Listing::Terms{UINT64_MAX, UINT64_MAX, "", "\n", call.request.arrived, kStreamTime}
@@ -168,7 +168,7 @@ HttpResponse Rows(const Call& call) {
                                               .bytes = std::make_shared<Allowance::Lease>(call.site.page_bytes)}));
 }
 
-HttpResponse Row(const Call& call) {
+HttpResponse Row(const ApiCall& call) {
   const std::shared_ptr<const StoreStatus> status = call.site.engine.status();
   ViewReader reader = call.Read();
   const size_t view = call.View(reader);

@@ -5,9 +5,9 @@
 namespace viewkeeper {
 
 // /v1/views/NAME/rows: a page, or a stream of JSON lines.
-HttpResponse Rows(const Call& call);
+HttpResponse Rows(const ApiCall& call);
 
 // /v1/views/NAME/rows/KEY...
-HttpResponse Row(const Call& call);
+HttpResponse Row(const ApiCall& call);
 
 }  // namespace viewkeeper

@@ -28,7 +28,7 @@ HttpResponse Marked(HttpResponse response) {
 
 }  // namespace
 
-HttpResponse SkippedRecords(const Call& call) {
+HttpResponse SkippedRecords(const ApiCall& call) {
   ViewReader reader = call.Read();
   const int64_t count = OrFail(reader.ReadStatus()).records_skipped;
   HttpResponse response;
@@ -47,7 +47,7 @@ HttpResponse SkippedRecords(const Call& call) {
   return response;
 }
 
-HttpResponse MarkedIfUnverified(const Call& call, HttpResponse response) {
+HttpResponse MarkedIfUnverified(const ApiCall& call, HttpResponse response) {
   const std::vector<Target::Segment>& segments = call.target.segments;
   if (segments.size() < 4) return response;
   const std::shared_ptr<const StoreStatus> status = call.site.engine.status();

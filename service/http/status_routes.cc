@@ -34,7 +34,7 @@ void WriteNode(const PlanNode& node, JsonWriter& json) {
 
 }  // namespace
 
-HttpResponse Page(const Call& call) {
+HttpResponse Page(const ApiCall& call) {
   const std::string name = call.target.path == "/" ? "index.html" : call.target.segments.back().text;
   const std::span<const PageFile> files = PageFiles();
   const auto file = std::ranges::find(files, name, &PageFile::name);
@@ -46,7 +46,7 @@ HttpResponse Page(const Call& call) {
           .headers = {{"Content-Security-Policy", std::string(kPagePolicy)}, {"Referrer-Policy", "no-referrer"}}};
 }
 
-HttpResponse Samples(const Call& call) {
+HttpResponse Samples(const ApiCall& call) {
   size_t count = Monitor::kSamplesMax;
   for (const Target::Parameter& parameter : call.target.parameters) {
     if (parameter.name == "limit" && absl::SimpleAtoi(parameter.value, &count)) continue;
@@ -56,7 +56,7 @@ HttpResponse Samples(const Call& call) {
   return {.body = SamplesJson(call.site.monitor, count)};
 }
 
-HttpResponse ViewPlanGraph(const Call& call) {
+HttpResponse ViewPlanGraph(const ApiCall& call) {
   HttpResponse response;
   JsonWriter json(response.body);
   const ViewReader reader = call.Read();
@@ -65,7 +65,7 @@ HttpResponse ViewPlanGraph(const Call& call) {
   return response;
 }
 
-HttpResponse ViewErrors(const Call& call) {
+HttpResponse ViewErrors(const ApiCall& call) {
   ViewReader reader = call.Read();
   const Result<std::vector<Error>> errors = reader.Errors(call.View(reader), kErrorsShownMax);
   if (!errors.ok()) return ErrorResponse(500, errors.error());

@@ -5,9 +5,9 @@
 // The status page, and what it asks for beyond /v1/views.
 namespace viewkeeper {
 
-HttpResponse Page(const Call& call);  // "/" and /page/FILE, which hold nothing of the views.
-HttpResponse Samples(const Call& call);
-HttpResponse ViewPlanGraph(const Call& call);
-HttpResponse ViewErrors(const Call& call);
+HttpResponse Page(const ApiCall& call);  // "/" and /page/FILE, which hold nothing of the views.
+HttpResponse Samples(const ApiCall& call);
+HttpResponse ViewPlanGraph(const ApiCall& call);
+HttpResponse ViewErrors(const ApiCall& call);
 
 }  // namespace viewkeeper

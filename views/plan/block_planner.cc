@@ -129,7 +129,7 @@ void BlockPlanner::PlanScan(const Query& query, const Join& join, std::vector<Ex
   std::vector<ExprPtr> found_by;
   if (IsReduction(query) && ReadsOneRelation(query)) block.shortcut = PlanShortcut(plan_, query, join, found_by);
 
-  Access access{.links = WithoutConstants(LinksOf(match, SlotsOf(source)))};
+  AccessPath access{.links = WithoutConstants(LinksOf(match, SlotsOf(source)))};
   if (!block.shortcut || block.shortcut->large_groups_only) {
     access = ChooseAccess(plan_, source, LinksOf(match, SlotsOf(source)));
     step.path = access.path;

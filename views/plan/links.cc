@@ -106,7 +106,7 @@ Reach ReachOf(const Plan& plan, const Source& source, const std::vector<Link>& l
   return WithoutConstants(links).empty() ? Reach::kAll : Reach::kMany;
 }
 
-Access ChooseAccess(Plan& plan, const Source& source, const std::vector<Link>& links) {
+AccessPath ChooseAccess(Plan& plan, const Source& source, const std::vector<Link>& links) {
   const RelationPlan& relation = plan.relations[source.relation];
   if (relation.locator != 0) {
     if (auto cover = Cover(ColumnsAt(source, relation.key), links)) return {{Path::Kind::kKey}, std::move(*cover)};

@@ -39,13 +39,13 @@ std::optional<std::vector<ExprPtr>> ColumnsAt(const Source& source, const std::o
 // Rewrites an expression that reads only the source into one over a row of its relation.
 ExprPtr OverRow(const Source& source, const ExprPtr& expr);
 
-struct Access {
+struct AccessPath {
   Path path;
   std::vector<Link> links;  // Those that it uses, in the order of the path's key.
 };
 
 // The best path for the links. Adds an index to the plan if none serves.
-Access ChooseAccess(Plan& plan, const Source& source, const std::vector<Link>& links);
+AccessPath ChooseAccess(Plan& plan, const Source& source, const std::vector<Link>& links);
 
 // Returns the number of an equal index if the plan has one.
 uint32_t AddIndex(Plan& plan, IndexPlan index);

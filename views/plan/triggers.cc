@@ -103,7 +103,7 @@ void TriggerPlanner::Aim(Scan& scan, TriggerPlan& trigger) {
   if (const std::optional<std::vector<Link>> cover = LinksToKey(scan.links)) {
     for (const Link& link : *cover) trigger.start.push_back({OverRow(scan.source, link.own), link.null_matches});
   } else if (const std::optional<Hop> hop = BestHop(scan.links)) {
-    const Access access = ChooseAccess(plan_, scans_[hop->scan].source, hop->links);
+    const AccessPath access = ChooseAccess(plan_, scans_[hop->scan].source, hop->links);
     trigger.target = TriggerPlan::Target::kHop;
     trigger.next = static_cast<uint32_t>(hop->scan);
     trigger.path = access.path;

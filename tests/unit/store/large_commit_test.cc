@@ -42,6 +42,7 @@ TEST(GetMany, VisitsEachKeyInTurnHoweverManyAndLarge) {
     }
     store->Commit().OrThrow();
     std::vector<std::string_view> keys;
+    keys.reserve(model.size());
     for (const auto& [key, value] : model) keys.push_back(key);
     for (const size_t wanted : {keys.size(), size_t{10}, size_t{3000}}) {
       size_t visited = 0;
