@@ -187,12 +187,15 @@ def test_a_file_that_is_no_connector_is_refused_unquoted(tmp_path, text):
 
 def test_compaction_is_a_fault_only_under_a_shared_key(stack, connector):
     own = stack.create_topic("compacted.public.volumes", {"cleanup.policy": "compact"})
-    assert_finds(doctor(*own, *connector()))
+    assert_finds(doctor(*own, *connector()), r"warning \[transactions\].* shop.transaction is not among those read")
+    elsewhere = {"topic.prefix": "compacted"}
+    stack.create_topic("compacted.transaction", {})
+    assert_finds(doctor(*own, *connector(elsewhere)))
     assert_finds(doctor(*own), r"warning \[compaction\]")
-    by_order = connector({"message.key.columns": "public.volumes:order_id"})
+    by_order = connector(elsewhere | {"message.key.columns": "public.volumes:order_id"})
     assert_finds(doctor(*own, *by_order), r'fault \[compaction\].* share its key \("order_id"\)')
     mixed = stack.create_topic("compacted.orders", {"cleanup.policy": "compact"})
-    assert_finds(doctor(*mixed, *connector()), r"fault \[compaction\].* rows of several")
+    assert_finds(doctor(*mixed, *connector(elsewhere)), r"fault \[compaction\].* rows of several")
 
 
 def test_retention_shorter_than_the_data(stack, prepared, tmp_path):

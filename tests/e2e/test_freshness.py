@@ -62,7 +62,9 @@ def service(serve):
 def test_an_idle_source_is_fresh_only_with_heartbeats(shop, serve, service):
     topics = "shop.orders,shop.public.carriers"
     unaided = serve("rocksdb", ["--brokers", shop.stack.brokers, "--topics", topics, "--assume-complete"])
-    assert_stale(unaided, "idle_or_stalled", "connector", "without source heartbeats")
+    wait_for_state(unaided, "fresh")  # The transaction topic, which is read too, has the heartbeats' END records.
+    with shop.unpublished():
+        assert_stale(unaided, "idle_or_stalled", "connector", "without source heartbeats")
     assert_recovers(service)
     wait_for_state(service, "fresh")
 

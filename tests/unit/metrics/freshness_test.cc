@@ -58,6 +58,16 @@ TEST(Lag, CountsChangesThatAreReadAndNotCommittedAsApplying) {
   EXPECT_LT(monitor.FlowAt(read_us + 24 * kHour).latest.apply, 24h);
 }
 
+TEST(Lag, TakesKafkasDelayFromTheNewestChange) {
+  Monitor monitor;
+  const int64_t now_us = WallClockUs();
+  for (const std::vector<int64_t>& times_us : {std::vector{now_us, now_us - kHour}, std::vector{now_us - kHour}}) {
+    ChangeBatch batch({});
+    for (const int64_t time_us : times_us) batch.AddPassedOver({.sent_ns = time_us * 1000, .position = {time_us}});
+    EXPECT_LT(monitor.FlowAt(monitor.BatchRead(batch, false)).latest.kafka, 1h);
+  }
+}
+
 TEST(MaxStaleness, TakesANumberAndAUnit) {
   const std::vector<std::pair<std::string, std::chrono::microseconds>> cases = {
       {"5", 5s}, {"0", 0s}, {"500ms", 500ms}, {" 1.5 S ", 1500ms}, {"2min", 2min}, {"1h", 1h}, {"1d", 24h}};
