@@ -77,7 +77,7 @@ class Decoder::Impl {
   };
 
   // Marks a connector's first change after a snapshot, which an earlier process may have read.
-  void MarkSnapshotEnd(Event& event) {
+  void MarkSnapshotEnd(SourceEvent& event) {
     auto known = snapshot_sent_ns_.find(event.connector);
     if (known == snapshot_sent_ns_.end()) known = snapshot_sent_ns_.emplace(event.connector, 0).first;
     ChangeHeader& header = event.header;

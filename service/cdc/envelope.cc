@@ -44,7 +44,7 @@ const JsonNode* RequireObject(std::string_view name, const JsonNode* member) {
 }
 
 // False unless it is a transaction's BEGIN or END.
-bool ReadBoundary(const MemberIndex::Members& members, Facts& facts, Event& event) {
+bool ReadBoundary(const MemberIndex::Members& members, Facts& facts, SourceEvent& event) {
   if (members[kStatus] == nullptr || members[kId] == nullptr || members[kEventCount] == nullptr ||
       members[kCollections] == nullptr) {
     return false;
@@ -62,7 +62,7 @@ bool ReadBoundary(const MemberIndex::Members& members, Facts& facts, Event& even
 }
 
 // What every version writes. Only a flattened row may do without it.
-void RequirePosition(const Facts& facts, const Event& event) {
+void RequirePosition(const Facts& facts, const SourceEvent& event) {
   const auto require = [&](Facts::Name name) {
     if (!facts.Has(name)) facts.ThrowBad(name, "");
   };
@@ -85,7 +85,7 @@ EnvelopeReader::EnvelopeReader()
       source_(NamesOf(kConnector, kTransactionId)),
       transaction_(NamesOf(kTransactionId, kCount)) {}
 
-EnvelopeReader::Outcome EnvelopeReader::Read(const JsonNode& payload, const Record& record, Event& event) {
+EnvelopeReader::Outcome EnvelopeReader::Read(const JsonNode& payload, const Record& record, SourceEvent& event) {
   const MemberIndex::Members members = envelope_.In(payload);
   Facts facts;
   Gather(members, kOp, kConnector, facts);

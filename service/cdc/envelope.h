@@ -14,7 +14,7 @@ class EnvelopeReader {
   EnvelopeReader();
 
   // Throws a Failure if `payload` is an event, but a malformed one. Requires: it is an object.
-  Outcome Read(const JsonNode& payload, const Record& record, Event& event);
+  Outcome Read(const JsonNode& payload, const Record& record, SourceEvent& event);
 
  private:
   MemberIndex envelope_;

@@ -9,7 +9,7 @@
 namespace viewkeeper {
 
 // A change in whatever form it was sent, with its rows still unread.
-struct Event {
+struct SourceEvent {
   ChangeHeader header;  // Without what only the Kafka record tells.
   std::string_view connector;
   std::string_view schema;  // Empty if it is not known.

@@ -157,7 +157,7 @@ EventReader::Outcome EventReader::ReadTombstone(const Record& record, FoundEvent
   return Outcome::kChange;
 }
 
-TableRouter::Route* EventReader::FindRoute(const Event& event) {
+TableRouter::Route* EventReader::FindRoute(const SourceEvent& event) {
   return event.schema_may_be_database ? router_.FindInDatabase(event.schema, event.table)
                                       : router_.Find(event.schema, event.table);
 }

@@ -15,7 +15,7 @@
 namespace viewkeeper {
 
 // An event, with all that is needed to read its rows.
-struct FoundEvent : Event {
+struct FoundEvent : SourceEvent {
   TableRouter::Route* route = nullptr;  // Null if no view reads its table.
   SchemaBlock* block = nullptr;         // Null if the record has no schema.
   const WireModes* modes = nullptr;
@@ -37,7 +37,7 @@ class EventReader {
   void NoteTombstones(std::string_view topic, bool are_deletes);
 
   // Null if no view reads the event's table.
-  TableRouter::Route* FindRoute(const Event& event);
+  TableRouter::Route* FindRoute(const SourceEvent& event);
 
   // How many of the events that an END counts are of stored tables.
   uint64_t CountStoredEvents(const JsonNode& data_collections, bool is_mysql);

@@ -102,7 +102,7 @@ FlatReader::Marks FlatReader::FindMarks(const Record& record, const JsonNode* ro
   return marks;
 }
 
-void FlatReader::Read(const Marks& marks, const Record& record, const JsonNode* row, Event& event) const {
+void FlatReader::Read(const Marks& marks, const Record& record, const JsonNode* row, SourceEvent& event) const {
   const Facts& facts = marks.facts;
   const TopicName topic(record.topic);
   std::string_view kind =

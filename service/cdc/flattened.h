@@ -31,7 +31,7 @@ class FlatReader {
   Marks FindMarks(const Record& record, const JsonNode* row);
 
   // Leaves a tombstone's `before` to the caller.
-  void Read(const Marks& marks, const Record& record, const JsonNode* row, Event& event) const;
+  void Read(const Marks& marks, const Record& record, const JsonNode* row, SourceEvent& event) const;
 
   // Logs, once, what rows with these marks cannot promise.
   void WarnOnce(const Marks& marks, std::string_view connector);

@@ -54,7 +54,7 @@ bool OutboxReader::Takes(const Record& record) const {
          record.FindHeader("id") != nullptr;
 }
 
-void OutboxReader::Read(const Record& record, Event& event) {
+void OutboxReader::Read(const Record& record, SourceEvent& event) {
   // With no connector's name, no connector's snapshot speaks for the table, and it holds back none's freshness.
   event.header = {.op = ChangeHeader::Op::kInsert, .log = kOutboxLog, .sent_ns = SentTimeOf(record)};
   const TableLayout* table = TableOf(record.topic);

@@ -19,7 +19,7 @@ class OutboxReader {
   bool Takes(const Record& record) const;
 
   // The event is valid until the next call. Throws a Failure. Requires: Takes(record).
-  void Read(const Record& record, Event& event);
+  void Read(const Record& record, SourceEvent& event);
 
  private:
   const TableLayout* TableOf(std::string_view topic);

@@ -129,7 +129,7 @@ Op ReadOp(const Facts& facts) {
   return facts.TextOr(kSnapshot, "") == "incremental" ? Op::kIncrementalSnapshot : Op::kSnapshot;
 }
 
-void ReadPosition(const Facts& facts, const Record& record, Event& event) {
+void ReadPosition(const Facts& facts, const Record& record, SourceEvent& event) {
   ChangeHeader& header = event.header;
   event.has_unmarked_snapshots |= facts.Has(kSnapshot) && !facts[kSnapshot].is_string();
   // After an interrupted snapshot, streamed changes still say "snapshot": only `op` tells.

@@ -15,7 +15,7 @@ bool IsMysqlConnector(std::string_view connector);
 ChangeHeader::Op ReadOp(const Facts& facts);
 
 // Fills in the event's header and its transaction, as far as the facts allow. Requires: its op and is_mysql are set.
-void ReadPosition(const Facts& facts, const Record& record, Event& event);
+void ReadPosition(const Facts& facts, const Record& record, SourceEvent& event);
 
 // When the record was sent, in nanoseconds, or 0.
 int64_t SentTimeOf(const Record& record);

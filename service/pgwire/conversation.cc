@@ -48,7 +48,7 @@ struct Target {
   std::string_view name;
 };
 
-void AppendReady(TransactionState state, std::string& out) {
+void AppendReady(TransactionStatus state, std::string& out) {
   AppendMessage('Z', out, [&] { out.push_back(static_cast<char>(state)); });
 }
 
@@ -62,7 +62,7 @@ Conversation::Conversation(SqlService& service, const Login& login, CancelKey ke
     AppendBigEndian<4>(key.process_id, out_);
     AppendBigEndian<4>(key.secret, out_);
   });
-  AppendReady(TransactionState::kIdle, out_);
+  AppendReady(TransactionStatus::kIdle, out_);
 }
 
 void Conversation::CheckType(char type) {
@@ -252,7 +252,7 @@ void Conversation::Run(std::string_view portal, uint64_t rows_max, Pace pace) {
   AppendMessage('C', out_, [&] { AppendString(tag, out_); });
   ++activity_.statements;
   // Rolling back to a savepoint has the same tag.
-  if (tag == "COMMIT" || (tag == "ROLLBACK" && session_.transaction_state() == TransactionState::kIdle)) {
+  if (tag == "COMMIT" || (tag == "ROLLBACK" && session_.transaction_state() == TransactionStatus::kIdle)) {
     EndTransaction();
   }
 }
@@ -289,8 +289,8 @@ void Conversation::Sync() {
   awaits_sync_ = false;
   skips_to_sync_ = false;
   session_.Sync();
-  const TransactionState state = session_.transaction_state();
-  if (state == TransactionState::kIdle) EndTransaction();
+  const TransactionStatus state = session_.transaction_state();
+  if (state == TransactionStatus::kIdle) EndTransaction();
   SendParameters();
   AppendReady(state, out_);
 }

@@ -41,7 +41,7 @@ class Conversation {
   void Abandon() { session_.Abandon(); }
 
   // Whether a snapshot may be held: by a transaction block, or by messages that still lack their Sync.
-  bool is_in_transaction() const { return awaits_sync_ || session_.transaction_state() != TransactionState::kIdle; }
+  bool is_in_transaction() const { return awaits_sync_ || session_.transaction_state() != TransactionStatus::kIdle; }
   // Whether one has ended since the last call, though the next may have begun.
   bool TakeTransactionEnd() { return std::exchange(has_ended_transaction_, false); }
 

@@ -47,7 +47,7 @@ Completion SqlSession::Impl::Execute(std::string_view name, uint64_t rows_max, R
   }
   if (std::exchange(portal->done, true) && command.kind != kEmpty)
     Throw(sqlstate::kWrongState, "portal \"{}\" cannot be run", name);
-  const bool rolls_back = command.kind == kCommit && state == TransactionState::kFailed;
+  const bool rolls_back = command.kind == kCommit && state == TransactionStatus::kFailed;
   RunCommand(*portal);
   return {.tag = rolls_back ? "ROLLBACK" : command.tag};
 }
@@ -150,9 +150,9 @@ void SqlSession::Impl::RunCommand(const Portal& portal) {
   const sql::Command& command = portal.statement->command;
   switch (command.kind) {
     case kBegin:
-      if (state != TransactionState::kIdle)
+      if (state != TransactionStatus::kIdle)
         warnings.push_back(MakeError(kActiveTransaction, "there is already a transaction in progress"));
-      state = TransactionState::kInTransaction;
+      state = TransactionStatus::kInTransaction;
       [[fallthrough]];
     case kSet:
       for (const auto& [name, value] : command.assignments) context.settings.Set(name, value, command.local);
@@ -171,7 +171,7 @@ void SqlSession::Impl::RunCommand(const Portal& portal) {
       GetStatement(command.name);
       return CloseStatement(command.name);
     case kDiscardAll:
-      if (state != TransactionState::kIdle)
+      if (state != TransactionStatus::kIdle)
         Throw(kActiveTransaction, "DISCARD ALL cannot run inside a transaction block");
       context.settings.ResetAll();
       portals_.clear();
@@ -193,13 +193,13 @@ void SqlSession::Impl::RunCommand(const Portal& portal) {
 
 void SqlSession::Impl::Finish(const sql::Command& command) {
   if (command.chain) RequireTransaction(command.tag + " AND CHAIN");
-  if (state == TransactionState::kIdle)
+  if (state == TransactionStatus::kIdle)
     warnings.push_back(MakeError(kNoTransaction, "there is no transaction in progress"));
   const std::optional<std::string> isolation =
       command.chain ? context.settings.Find("transaction_isolation") : std::nullopt;
-  EndTransaction(command.kind == kCommit && state != TransactionState::kFailed);
+  EndTransaction(command.kind == kCommit && state != TransactionStatus::kFailed);
   if (!command.chain) return;
-  state = TransactionState::kInTransaction;
+  state = TransactionStatus::kInTransaction;
   context.settings.Set("transaction_isolation", isolation, true);
 }
 
@@ -211,12 +211,12 @@ void SqlSession::Impl::EndTransaction(bool commit) {
   snapshot_.reset();
   now_.reset();
   context.settings.EndTransaction(commit);
-  state = TransactionState::kIdle;
+  state = TransactionStatus::kIdle;
   implicit_failed = false;
 }
 
 void SqlSession::Impl::RequireTransaction(std::string_view what) const {
-  if (state == TransactionState::kIdle) Throw(kNoTransaction, "{} can only be used in transaction blocks", what);
+  if (state == TransactionStatus::kIdle) Throw(kNoTransaction, "{} can only be used in transaction blocks", what);
 }
 
 void SqlSession::Impl::UseSavepoint(const sql::Command& command) {
@@ -231,7 +231,7 @@ void SqlSession::Impl::UseSavepoint(const sql::Command& command) {
   if (found == savepoints_.rend()) Throw("3B001", "savepoint \"{}\" does not exist", command.name);
   if (command.kind == kRollbackTo) {
     context.settings.RollBackTo(found->settings);
-    state = TransactionState::kInTransaction;
+    state = TransactionStatus::kInTransaction;
   }
   savepoints_.erase(found.base() - (command.kind == kRelease ? 1 : 0), savepoints_.end());
 }

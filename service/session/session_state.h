@@ -55,7 +55,7 @@ class SqlSession::Impl {
   StatementPtr simple;  // What FindSimple() found last, for the text at `simple_offset`.
   size_t simple_offset = 0;
   std::vector<Error> warnings;
-  TransactionState state = TransactionState::kIdle;
+  TransactionStatus state = TransactionStatus::kIdle;
   bool implicit_failed = false;
 
  private:

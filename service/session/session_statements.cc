@@ -39,7 +39,7 @@ void SqlSession::Impl::CheckText(std::string_view text) const {
 }
 
 void SqlSession::Impl::RequireRunnable(const CompiledStatement* statement) const {
-  if (state != TransactionState::kFailed) return;
+  if (state != TransactionStatus::kFailed) return;
   const Kind kind = statement == nullptr ? Kind::kSelect : statement->command.kind;
   if (kind == Kind::kCommit || kind == Kind::kRollback || kind == Kind::kRollbackTo || kind == Kind::kEmpty) return;
   Throw("25P02", "current transaction is aborted, commands ignored until end of transaction block");

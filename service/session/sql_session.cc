@@ -37,7 +37,7 @@ void SqlSession::ReportWarnings(absl::FunctionRef<void(const Error&)> visit) {
   for (const Error& warning : std::exchange(impl_->warnings, {})) visit(warning);
 }
 
-TransactionState SqlSession::transaction_state() const { return impl_->state; }
+TransactionStatus SqlSession::transaction_state() const { return impl_->state; }
 
 const Conventions& SqlSession::conventions() const { return impl_->dialect().conventions; }
 
@@ -91,14 +91,14 @@ void SqlSession::CloseStatement(std::string_view name) { impl_->CloseStatement(n
 void SqlSession::ClosePortal(std::string_view name) { impl_->ClosePortal(name); }
 
 void SqlSession::Sync() {
-  if (impl_->state == TransactionState::kIdle) impl_->EndTransaction(!impl_->implicit_failed);
+  if (impl_->state == TransactionStatus::kIdle) impl_->EndTransaction(!impl_->implicit_failed);
 }
 
 void SqlSession::Fail() {
-  if (impl_->state == TransactionState::kIdle) {
+  if (impl_->state == TransactionStatus::kIdle) {
     impl_->implicit_failed = true;
   } else {
-    impl_->state = TransactionState::kFailed;
+    impl_->state = TransactionStatus::kFailed;
   }
 }
 

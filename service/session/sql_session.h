@@ -58,7 +58,7 @@ class SqlService {
   std::unique_ptr<Impl> impl_;
 };
 
-enum class TransactionState : char { kIdle = 'I', kInTransaction = 'T', kFailed = 'E' };
+enum class TransactionStatus : char { kIdle = 'I', kInTransaction = 'T', kFailed = 'E' };
 
 struct ResultColumn {
   std::string name;
@@ -121,7 +121,7 @@ class SqlSession {
   // Visits, once, the warnings raised since the last call.
   void ReportWarnings(absl::FunctionRef<void(const Error&)> visit);
 
-  TransactionState transaction_state() const;
+  TransactionStatus transaction_state() const;
   // For reading parameters and writing results: it has the session's time zone.
   const Conventions& conventions() const;
 

@@ -73,14 +73,14 @@ class Historian {
 
   void Put(size_t table, const Row& row) {
     const bool is_new = rows_[table].insert_or_assign(KeyOf(table, row), row).second;
-    events_.push_back({is_new ? Event::Op::kInsert : Event::Op::kUpdate, table, row});
+    events_.push_back({is_new ? TableChange::Op::kInsert : TableChange::Op::kUpdate, table, row});
   }
 
   void Insert(size_t table) { Put(table, NewRow(table)); }
 
   void Delete(size_t table, const Row& row) {
     rows_[table].erase(KeyOf(table, row));
-    events_.push_back({Event::Op::kDelete, table, row});
+    events_.push_back({TableChange::Op::kDelete, table, row});
   }
 
   void Update(size_t table, const Row& row, size_t column) {
@@ -110,7 +110,7 @@ class Historian {
     if (roll < 190) return Delete(table, row);
     if (roll < 199) return DeleteWithChildren(table, row);
     rows_[table].clear();
-    events_.push_back({Event::Op::kTruncate, table});
+    events_.push_back({TableChange::Op::kTruncate, table});
   }
 
   // Gives one parent enough bytes of children for their group to count as large.
@@ -137,7 +137,7 @@ class Historian {
   Dice& dice_;
   const Tables& tables_;
   std::vector<std::map<Row, Row>> rows_;
-  std::vector<Event> events_;
+  std::vector<TableChange> events_;
   int64_t clock_us_ = kFirstClockUs;
   bool poisoning_ = false;
 };

@@ -10,7 +10,7 @@ namespace viewkeeper::differential {
 
 using Row = std::vector<std::optional<std::string>>;
 
-struct Event {
+struct TableChange {
   enum class Op : uint8_t { kInsert, kUpdate, kDelete, kTruncate };
 
   Op op;
@@ -20,7 +20,7 @@ struct Event {
 
 // Changes, and the state that they leave.
 struct Round {
-  std::vector<Event> events;
+  std::vector<TableChange> events;
   int64_t clock_us = 0;  // From 1970. On a whole minute, where even values that merely tick are exact.
   std::vector<std::vector<Row>> rows;
   bool poisoned = false;  // Some row holds kPoison.

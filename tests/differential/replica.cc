@@ -35,7 +35,7 @@ void Replica::Open() {
   engine_ = Engine::Open(schema_, std::move(store), options_).OrThrow();
 }
 
-void Replica::Add(const Event& event, ChangeBatch& batch) {
+void Replica::Add(const TableChange& event, ChangeBatch& batch) {
   using enum ChangeHeader::Op;
   static constexpr std::array kOps = {kInsert, kUpdate, kDelete, kTruncate};
   const TableSpec& table = tables_[event.table];
@@ -67,7 +67,7 @@ void Replica::Apply(const Round& round) {
   if (clock_first) engine_->SetClock(round.clock_us).OrThrow();
   ChangeBatch batch(schema_.tables());
   const size_t cut_percent = dice_.Among(std::array<size_t, 3>{0, 15, 60});
-  for (const Event& event : round.events) {
+  for (const TableChange& event : round.events) {
     Add(event, batch);
     if (!dice_.Percent(cut_percent) && &event != &round.events.back()) continue;
     engine_->Apply(batch).OrThrow();

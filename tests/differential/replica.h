@@ -21,7 +21,7 @@ class Replica {
 
  private:
   void Open();
-  void Add(const Event& event, ChangeBatch& batch);
+  void Add(const TableChange& event, ChangeBatch& batch);
 
   Schema schema_;
   const Tables& tables_;

@@ -12,7 +12,7 @@ std::string Repeated(const std::string& text, int times) {
 }
 
 TEST(Select, GivesTheRows) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   ExpectOutcomes(
       client,
@@ -76,7 +76,7 @@ TEST(Select, GivesTheRows) {
 }
 
 TEST(Select, UsesKeysAndIndexes) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   ExpectOutcomes(
       client,
@@ -110,7 +110,7 @@ TEST(Select, UsesKeysAndIndexes) {
 }
 
 TEST(Select, TakesParameters) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   EXPECT_EQ(client.Query("SELECT note FROM sales WHERE id = $1", {"3"}), "order 3");
   EXPECT_EQ(client.Query("SELECT note FROM sales WHERE id = $1", {nullptr}), "");
@@ -136,7 +136,7 @@ TEST(Select, TakesParameters) {
 }
 
 TEST(Select, SharesPlansBetweenLiterals) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   const auto is_cheap = [&](const std::string& sql) { return client->IsCheapToRun(client->Split(sql).OrThrow()[0]); };
   EXPECT_FALSE(is_cheap("SELECT note FROM sales WHERE id = 1"));
@@ -158,7 +158,7 @@ TEST(Select, SharesPlansBetweenLiterals) {
 }
 
 TEST(Select, ReturnsTheErrorsOfKeysThatItCouldInclude) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   ExpectOutcomes(client, {
                              {"SELECT share FROM shares WHERE id IN (1, 3)", "25; 20"},
@@ -177,7 +177,7 @@ TEST(Select, ReturnsTheErrorsOfKeysThatItCouldInclude) {
 }
 
 TEST(Select, PlacesErrors) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   const std::vector<std::tuple<std::string, std::string, uint32_t>> cases = {
       {"SELECT nothing FROM sales WHERE id = 1", "!42703", 8},
@@ -197,7 +197,7 @@ TEST(Select, PlacesErrors) {
 }
 
 TEST(Select, ReadsMoreThanItsMemoryHolds) {
-  Shop shop(5000, {.limits = {.query_memory_max = 512 << 10}});
+  ServedShop shop(5000, {.limits = {.query_memory_max = 512 << 10}});
   Client client(shop);
   const std::string wide = "(SELECT id, status, repeat(note, 100) AS text FROM sales) wide";
   ExpectOutcomes(
@@ -219,7 +219,7 @@ TEST(Select, ReadsMoreThanItsMemoryHolds) {
 }
 
 TEST(Select, SharesOneBudgetOfMemory) {
-  Shop shop(6, {.limits = {.query_memory_max = 2 << 20, .total_memory_max = 2 << 20}});
+  ServedShop shop(6, {.limits = {.query_memory_max = 2 << 20, .total_memory_max = 2 << 20}});
   Client holder(shop);
   Client other(shop);
   const std::string large = "SELECT n FROM generate_series(1, 100000) n";
@@ -230,7 +230,7 @@ TEST(Select, SharesOneBudgetOfMemory) {
 }
 
 TEST(Select, StopsAtItsLimits) {
-  Shop shop(6, {.limits = {.query_bytes_max = 200'000}});
+  ServedShop shop(6, {.limits = {.query_bytes_max = 200'000}});
   Client client(shop);
   ExpectOutcomes(client,
                  {

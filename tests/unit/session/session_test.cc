@@ -7,13 +7,13 @@ namespace {
 
 constexpr const char* kCount = "SELECT count(*) FROM sales";
 
-void AddOrder(Shop& shop, int id) {
+void AddOrder(ServedShop& shop, int id) {
   shop.Insert("orders", fmt::format(R"({{"id": {}, "client": 1, "status": "OPEN", "parcels": 1}})", id));
   shop.Commit();
 }
 
 TEST(Session, ReadsOneSnapshotInATransaction) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   client.Query("BEGIN");
   AddOrder(shop, 7);
@@ -32,7 +32,7 @@ TEST(Session, ReadsOneSnapshotInATransaction) {
 }
 
 TEST(Session, FollowsTransactionsAndSavepoints) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   ExpectOutcomes(client, {{"SAVEPOINT a", "!25P01"},
                           {"BEGIN; SET application_name = kept; SAVEPOINT a; SET application_name = lost", "SET"},
@@ -40,10 +40,10 @@ TEST(Session, FollowsTransactionsAndSavepoints) {
                           {"SELECT 1", "!25P02"},
                           {"SELECT nothing", "!25P02"},
                           {"ROLLBACK TO b", "!3B001"}});
-  EXPECT_EQ(client->transaction_state(), TransactionState::kFailed);
+  EXPECT_EQ(client->transaction_state(), TransactionStatus::kFailed);
   ExpectOutcomes(client, {{"ROLLBACK TO a; SHOW application_name", "kept"},
                           {"RELEASE a; SET LOCAL application_name = brief; SHOW application_name", "brief"}});
-  EXPECT_EQ(client->transaction_state(), TransactionState::kInTransaction);
+  EXPECT_EQ(client->transaction_state(), TransactionStatus::kInTransaction);
   ExpectOutcomes(client, {{"COMMIT; SHOW application_name", "kept"},
                           {"SET application_name = lost; SELECT 1 / 0", "!22012"},
                           {"BEGIN; SET application_name = lost; RELEASE a", "!3B001"},
@@ -53,11 +53,11 @@ TEST(Session, FollowsTransactionsAndSavepoints) {
   std::string warnings;
   client->ReportWarnings([&](const Error& warning) { warnings += warning.sqlstate; });
   EXPECT_EQ(warnings, "25P01");
-  EXPECT_EQ(client->transaction_state(), TransactionState::kIdle);
+  EXPECT_EQ(client->transaction_state(), TransactionStatus::kIdle);
 }
 
 TEST(Session, HonoursOrRefusesSettings) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   ASSERT_TRUE(client->SetAtStartup("TimeZone", "Asia/Tokyo").ok());
   const std::string day = "SELECT timestamptz '2024-01-01 20:00+00'::date";
@@ -99,7 +99,7 @@ TEST(Session, HonoursOrRefusesSettings) {
 }
 
 TEST(Session, RefusesWrites) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   for (const char* sql :
        {"INSERT INTO sales VALUES (1)", "UPDATE sales SET id = 1", "DELETE FROM sales", "TRUNCATE sales",
@@ -113,7 +113,7 @@ TEST(Session, RefusesWrites) {
 }
 
 TEST(Session, SuspendsPortals) {
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   client.Query("BEGIN ISOLATION LEVEL READ COMMITTED");
   ASSERT_TRUE(client->Prepare("s", "SELECT note FROM sales WHERE id > 2", {}).ok());
@@ -146,7 +146,7 @@ TEST(Session, StopsWhenInterruptedOrTheSinkIsFull) {
     std::function<bool()> on_row;
     bool Row(RowView /*row*/) override { return on_row(); }
   } sink;
-  Shop shop;
+  ServedShop shop;
   Client client(shop);
   const char* endless = "SELECT 1 FROM generate_series(1, 100000) a, generate_series(1, 100000) b";
   ASSERT_TRUE(client->Prepare("s", endless, {}).ok());
@@ -163,7 +163,7 @@ TEST(Session, StopsWhenInterruptedOrTheSinkIsFull) {
 
 TEST(Session, DescribesTheViewsInTheCatalog) {
   const auto greet = [](ViewReader::RowVisitor visit) { visit(std::array{Value::Bytes("hello")}); };
-  Shop shop(6, {.tables = {{"greetings", {{"word", Type::Of(TypeId::kText)}}, greet}}});
+  ServedShop shop(6, {.tables = {{"greetings", {{"word", Type::Of(TypeId::kText)}}, greet}}});
   Client client(shop);
   ExpectOutcomes(
       client,

@@ -63,7 +63,7 @@ class TextRows : public RowSink {
 //  4       1  SENT          0
 //  5       2  OPEN          1
 //  6    NULL  SENT          2 ...
-Shop::Shop(int orders, SqlOptions options) {
+ServedShop::ServedShop(int orders, SqlOptions options) {
   replica_.Start(Schema::Compile({{"shop.sql", kSchema}}, {}).OrThrow(), {.assume_complete = true});
   for (int id = 1; id <= orders; ++id) {
     Insert("orders", fmt::format(R"({{"id": {}, "client": {}, "status": "{}", "parcels": {}}})", id,
@@ -76,13 +76,13 @@ Shop::Shop(int orders, SqlOptions options) {
   service_ = SqlService::Open(replica_.engine(), monitor_, std::move(options)).OrThrow();
 }
 
-void Shop::Insert(const std::string& table, const std::string& json) {
+void ServedShop::Insert(const std::string& table, const std::string& json) {
   const auto position = static_cast<uint64_t>(++events_);
   replica_.Add({.table = table, .after = json, .time_us = events_, .transaction = position, .lsn = position}, 0,
                events_);
 }
 
-void Shop::Commit() {
+void ServedShop::Commit() {
   replica_.Apply();
   replica_.engine().Commit().OrThrow();
 }

@@ -12,9 +12,9 @@
 namespace viewkeeper {
 
 // Views over orders 1 to `orders` and three clients, served in memory. See shop.cc for the schema and the rows.
-class Shop {
+class ServedShop {
  public:
-  explicit Shop(int orders = 6, SqlOptions options = {});
+  explicit ServedShop(int orders = 6, SqlOptions options = {});
 
   void Insert(const std::string& table, const std::string& json);
   void Commit();
@@ -31,7 +31,7 @@ class Shop {
 // "; ", or else the tag of a command, or else "!" and the SQLSTATE.
 class Client {
  public:
-  explicit Client(Shop& shop) : session_(shop.service(), "ann", 7) {}
+  explicit Client(ServedShop& shop) : session_(shop.service(), "ann", 7) {}
 
   // The outcome of the last statement that ran.
   std::string Query(const std::string& sql);
