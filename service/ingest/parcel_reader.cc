@@ -43,7 +43,7 @@ void ParcelReader::Run(ParcelQueue& queue, Monitor& monitor) {
       parcel->is_last = true;
     }
     parcel->milestone = sequencer_.Cut(parcel->batch);
-    parcel->milestone.read_us = monitor.BatchRead(parcel->batch, sequencer_.awaits_kafka());
+    parcel->milestone.read_us = monitor.BatchRead(parcel->batch, sequencer_.awaits_kafka(), sequencer_.frontier_us());
     parcel->milestone.splits_transaction = merger_.splits_transaction();
     parcel->milestone.holds_clock = merger_.holds_more_of_transaction();
     parcel->transactions = merger_.TakeState();

@@ -157,7 +157,6 @@ struct Monitor::State {
   int64_t last_change_us = 0;
   std::deque<int64_t> uncommitted_reads_us;
   std::optional<Evidence::Pulse> pulse;
-  int64_t last_sent_us = 0;
   int64_t heartbeats = 0;
   int64_t heartbeats_counted_us = 0;
   std::deque<StatusSample> samples;
@@ -179,24 +178,21 @@ struct Monitor::State {
 Monitor::Monitor() : state_(std::make_unique<State>()) {}
 Monitor::~Monitor() = default;
 
-int64_t Monitor::BatchRead(const ChangeBatch& batch, bool awaits_kafka) {
+int64_t Monitor::BatchRead(const ChangeBatch& batch, bool awaits_kafka, int64_t frontier_us) {
   const int64_t now_us = WallClockUs();
   const std::lock_guard lock(state_->mutex);
   state_->awaits_kafka = awaits_kafka;
   if (!batch.changes().empty()) {
-    // Held changes may come after newer ones, and their age says nothing of the present delay.
-    const auto sent_ns = [](const ChangeBatch::Change& change) { return change.header.sent_ns; };
-    const ChangeHeader& last = std::ranges::max_element(batch.changes(), {}, sent_ns)->header;
+    const ChangeHeader& last = batch.changes().back().header;
     const int64_t source_us = std::clamp<int64_t>(last.position.time_us, 0, now_us);
     const int64_t sent_us = std::clamp(last.sent_ns / 1000, source_us, now_us);
-    if (sent_us >= state_->last_sent_us) {
-      state_->last_sent_us = sent_us;
-      state_->connector_us = sent_us - source_us;
-      state_->kafka_us = now_us - sent_us;
-    }
+    state_->connector_us = sent_us - source_us;
+    state_->kafka_us = now_us - sent_us;
     state_->last_change_us = now_us;
     state_->uncommitted_reads_us.push_back(now_us);
   }
+  // The last change may be from a backlog that the frontier has long passed.
+  state_->kafka_us = std::min<int64_t>(state_->kafka_us, std::max<int64_t>(now_us - frontier_us, 0));
   state_->Publish();
   return now_us;
 }

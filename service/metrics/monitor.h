@@ -81,7 +81,7 @@ class Monitor {
   static constexpr size_t kSamplesMax = 900;  // The oldest is then dropped.
 
   // Returns the time. `awaits_kafka` says that the frontier now waits for Kafka, and not for the connector.
-  int64_t BatchRead(const ChangeBatch& batch, bool awaits_kafka);
+  int64_t BatchRead(const ChangeBatch& batch, bool awaits_kafka, int64_t frontier_us);
   // `read_us` is what BatchRead() returned for the last batch in the commit.
   void BatchCommitted(const RecordCounts& counts, std::chrono::nanoseconds elapsed, int64_t read_us);
   void ApplyingStopped(const Error& cause);

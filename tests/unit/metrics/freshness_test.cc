@@ -49,7 +49,7 @@ TEST(Lag, CountsChangesThatAreReadAndNotCommittedAsApplying) {
   ChangeBatch batch({});
   const int64_t source_us = WallClockUs() - 2 * kHour;
   batch.AddPassedOver({.sent_ns = (source_us + kHour) * 1000, .position = {.time_us = source_us}});
-  const int64_t read_us = monitor.BatchRead(batch, false);
+  const int64_t read_us = monitor.BatchRead(batch, false, 0);
   const Lag latest = monitor.FlowAt(read_us + 24 * kHour).latest;
   EXPECT_EQ(latest.connector, 1h);
   EXPECT_EQ(latest.kafka.count(), read_us - source_us - kHour);
@@ -58,14 +58,13 @@ TEST(Lag, CountsChangesThatAreReadAndNotCommittedAsApplying) {
   EXPECT_LT(monitor.FlowAt(read_us + 24 * kHour).latest.apply, 24h);
 }
 
-TEST(Lag, TakesKafkasDelayFromTheNewestChange) {
+TEST(Lag, ForgetsABacklogsDelayOnceTheFrontierHasPassedIt) {
   Monitor monitor;
   const int64_t now_us = WallClockUs();
-  for (const std::vector<int64_t>& times_us : {std::vector{now_us, now_us - kHour}, std::vector{now_us - kHour}}) {
-    ChangeBatch batch({});
-    for (const int64_t time_us : times_us) batch.AddPassedOver({.sent_ns = time_us * 1000, .position = {time_us}});
-    EXPECT_LT(monitor.FlowAt(monitor.BatchRead(batch, false)).latest.kafka, 1h);
-  }
+  ChangeBatch batch({});
+  batch.AddPassedOver({.sent_ns = (now_us - kHour) * 1000, .position = {now_us - kHour}});
+  EXPECT_GE(monitor.FlowAt(monitor.BatchRead(batch, false, now_us - kHour)).latest.kafka, 1h);
+  EXPECT_LT(monitor.FlowAt(monitor.BatchRead(ChangeBatch({}), false, now_us)).latest.kafka, 1h);
 }
 
 TEST(MaxStaleness, TakesANumberAndAUnit) {
