@@ -18,9 +18,7 @@ ENDLESS = [
     f"to_jsonb({WORDS}) - {WORDS}",
     f"regexp_count({LONG}, 'a*b|a')",
     "regexp_match(repeat('a', 5000), '(a|b)' || repeat('(a|b)', 4999))",
-    "num_nulls("
-    + ", ".join([f"num_nulls({', '.join(['md5(t)'] * 99)})"] * 99)
-    + f") FROM unnest(ARRAY[{HALF}]) t",
+    "num_nulls(" + ", ".join([f"num_nulls({', '.join(['md5(t)'] * 99)})"] * 99) + f") FROM unnest(ARRAY[{HALF}]) t",
 ]
 
 # Each would take from 60 MB to more than any machine has.
