@@ -23,7 +23,4 @@ if(MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-find_package(absl REQUIRED)
-find_package(fmt REQUIRED)
+include(cmake/engine_libraries.cmake)

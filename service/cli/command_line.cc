@@ -8,28 +8,15 @@
 
 #include "service/cli/command.h"
 #include "service/cli/files.h"
+#include "service/cli/program.h"
 #include "service/metrics/log.h"
 #include "views/sql/diagnostics.h"
 
 namespace viewkeeper {
 namespace {
 
-constexpr Setting kConfig{.name = "config",
-                          .value_name = "FILE",
-                          .help = "Settings file (default: ./viewkeeper.toml, if there is one)",
-                          .is_path = true};
-constexpr Setting kLogLevel{
-    .name = "log-level", .value_name = "LEVEL", .help = "debug, info, warning or error", .default_value = "info"};
 constexpr std::array<std::string_view, 4> kLogLevels = {"debug", "info", "warning", "error"};
 constexpr const char* kDefaultConfig = "viewkeeper.toml";
-
-constexpr const char* kFooter = R"(Examples:
-  viewkeeper demo
-  viewkeeper run --schema schemas/logistics --data data --brokers localhost:9092 --topics '^shop\.'
-  viewkeeper run --help
-
-Each flag is also a key in viewkeeper.toml and a VIEWKEEPER_* variable. A flag beats a variable, which beats the file.
-Exit status: 0 done, 1 failed, 2 wrong usage.)";
 
 // A command, as CLI11 knows it.
 struct Parser {
@@ -41,12 +28,10 @@ struct Parser {
 std::string FlagOf(const Setting& setting) { return fmt::format("--{}", setting.name); }
 
 void AddFlag(const Setting& setting, CLI::App& app) {
-  std::string help(setting.help);
-  if (!setting.default_value.empty()) help += fmt::format(" (default: {})", setting.default_value);
   CLI::Option* option = setting.kind == Setting::Kind::kSwitch
                             ? app.add_flag(FlagOf(setting))
                             : app.add_option(FlagOf(setting))->type_name(std::string(setting.value_name));
-  option->description(help)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  option->description(HelpOf(setting))->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 CLI::App* AddSubcommand(CLI::App& root, std::string_view name, std::string_view summary) {
@@ -63,8 +48,7 @@ CLI::App* AddSubcommand(CLI::App& root, std::string_view name, std::string_view 
 }
 
 void AddCommand(Parser& parser, CLI::App& root) {
-  Command& command = parser.command;
-  command.settings.insert(command.settings.end(), {&kConfig, &kLogLevel});
+  const Command& command = parser.command;
   parser.app = AddSubcommand(root, command.name, command.summary);
   parser.app->footer(fmt::format("Examples:\n{}", command.examples));
   for (const Setting* setting : command.settings) AddFlag(*setting, *parser.app);
@@ -118,7 +102,7 @@ Settings GatherSettings(const Parser& chosen, const std::list<Parser>& parsers, 
   };
   Settings settings;
   add_environment_and_flags(settings);
-  std::string path = settings.OptionalText(kConfig);
+  std::string path = settings.OptionalText(setting::kConfig);
   if (std::error_code unused; path.empty() && std::filesystem::exists(kDefaultConfig, unused)) path = kDefaultConfig;
   if (path.empty()) return settings;
 
@@ -126,10 +110,10 @@ Settings GatherSettings(const Parser& chosen, const std::list<Parser>& parsers, 
   std::vector<const Setting*> known;
   for (const Parser& parser : parsers) {
     std::ranges::copy_if(parser.command.settings, std::back_inserter(known),
-                         [](const Setting* setting) { return setting != &kConfig; });
+                         [](const Setting* setting) { return setting != &setting::kConfig; });
   }
   const Result<std::string> text = ReadTextFile(path);
-  if (!text.ok()) settings.Refuse(kConfig, text.error());
+  if (!text.ok()) settings.Refuse(setting::kConfig, text.error());
   settings = {};
   settings.SetFromFile(known, path, *text);
   add_environment_and_flags(settings);
@@ -137,10 +121,10 @@ Settings GatherSettings(const Parser& chosen, const std::list<Parser>& parsers, 
 }
 
 void ParseAndRun(int argc, const char* const* argv, const char* const* environment) {
-  CLI::App root("Keeps PostgreSQL materialized views on local disk, exact and fresh, from Debezium's Kafka topics.",
-                "viewkeeper");
-  root.set_version_flag("--version", "viewkeeper " VIEWKEEPER_VERSION);
-  root.allow_extras()->require_subcommand(0, 1)->footer(kFooter);
+  CLI::App root(std::string(kProgramSummary), "viewkeeper");
+  root.set_version_flag("--version", std::string(ProgramVersion()));
+  root.allow_extras()->require_subcommand(0, 1)->footer(
+      fmt::format("Examples:\n{}\n\n{}", kProgramExamples, kProgramNotes));
   root.get_formatter()->column_width(34);
   std::list<Parser> parsers;
   for (Command& command : AllCommands()) AddCommand(parsers.emplace_back(Parser{std::move(command)}), root);
@@ -154,7 +138,8 @@ void ParseAndRun(int argc, const char* const* argv, const char* const* environme
   }
   const Parser& chosen = FindChosen(parsers, root);
   const Invocation invocation{GatherSettings(chosen, parsers, environment), chosen.arguments};
-  ConfigureLog(static_cast<LogLevel>(invocation.settings.Choice(kLogLevel, kLogLevels)), chosen.command.is_service);
+  ConfigureLog(static_cast<LogLevel>(invocation.settings.Choice(setting::kLogLevel, kLogLevels)),
+               chosen.command.is_service);
   chosen.command.run(invocation);
 }
 

@@ -1,9 +1,11 @@
 #include "service/cli/commands.h"
 
+#include "service/cli/program.h"
+
 namespace viewkeeper {
 
 std::vector<Command> AllCommands() {
-  return {
+  std::vector<Command> commands = {
       CheckCommand(),            //
       RunCommand(),              //
       ReplayCommand(),           //
@@ -18,7 +20,13 @@ std::vector<Command> AllCommands() {
       BackupCommand(),           //
       RestoreCommand(),          //
       SkippedCommand(),          //
+      CompletionCommand(),       //
+      ManualCommand(),           //
   };
+  for (Command& command : commands) {
+    command.settings.insert(command.settings.end(), {&setting::kConfig, &setting::kLogLevel});
+  }
+  return commands;
 }
 
 }  // namespace viewkeeper

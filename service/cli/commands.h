@@ -18,5 +18,7 @@ Command WhyCommand();
 Command BackupCommand();
 Command RestoreCommand();
 Command SkippedCommand();
+Command CompletionCommand();
+Command ManualCommand();
 
 }  // namespace viewkeeper

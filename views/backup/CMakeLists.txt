@@ -1,2 +1,1 @@
-pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
-viewkeeper_library(backup DEPS engine USES PkgConfig::LZ4)
+viewkeeper_library(backup DEPS engine USES PkgConfig::VIEWKEEPER_LZ4)

@@ -1,2 +1,1 @@
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-viewkeeper_library(engine DEPS plan sql store maintain USES PkgConfig::XXHASH)
+viewkeeper_library(engine DEPS plan sql store maintain USES PkgConfig::VIEWKEEPER_XXHASH)

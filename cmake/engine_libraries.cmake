@@ -1,0 +1,15 @@
+# The outside libraries of views/. The installed CMake package finds them by this file too, hence the prefixes.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+find_package(fmt REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_library(VIEWKEEPER_PG_QUERY pg_query REQUIRED)
+pkg_check_modules(VIEWKEEPER_GMP REQUIRED IMPORTED_TARGET gmpxx)
+pkg_check_modules(VIEWKEEPER_ICU REQUIRED IMPORTED_TARGET icu-i18n icu-uc)
+pkg_check_modules(VIEWKEEPER_LZ4 REQUIRED IMPORTED_TARGET liblz4)
+pkg_check_modules(VIEWKEEPER_RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(VIEWKEEPER_XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+# RocksDB's CMake package would ask for more -dev packages than linking needs.
+pkg_check_modules(VIEWKEEPER_STORES REQUIRED IMPORTED_TARGET rocksdb sqlite3)
+find_package(Boost 1.81 REQUIRED CONFIG)
