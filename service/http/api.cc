@@ -5,8 +5,6 @@
 namespace viewkeeper {
 namespace {
 
-constexpr std::string_view kUndefinedObject = "42704";
-
 bool Matches(std::string_view pattern, std::string_view path) {
   for (size_t star = 0; (star = pattern.find('*')) != std::string_view::npos;) {
     if (!path.starts_with(pattern.substr(0, star))) return false;
@@ -18,7 +16,7 @@ bool Matches(std::string_view pattern, std::string_view path) {
 }
 
 HttpResponse NotFound(const ApiCall& /*call*/) {
-  return ErrorResponse(404, MakeError(kUndefinedObject, "there is nothing at this path")
+  return ErrorResponse(404, MakeError(sqlstate::kUndefinedObject, "there is nothing at this path")
                                 .WithHint("/v1/views lists the views, and /v1/openapi.json describes the paths"));
 }
 

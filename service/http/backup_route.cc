@@ -6,15 +6,12 @@
 namespace viewkeeper {
 namespace {
 
-constexpr std::string_view kNoPrivilege = "42501";
-constexpr std::string_view kOutOfResources = "53000";
-
 class BackupStream final : public BodyStream {
  public:
   BackupStream(const ApiCall& call, StoreKind kind)
       : slot_(call.site.backups), writer_(call.Read(), kind), deadline_(call.request.arrived + kBackupTime) {
     if (slot_.GrowTo(1)) return;
-    throw HttpFailure{503, MakeError(kOutOfResources, "{} backups are under way already", kBackupsMax)
+    throw HttpFailure{503, MakeError(sqlstate::kOutOfResources, "{} backups are under way already", kBackupsMax)
                                .WithHint("try again shortly, or ask another replica")};
   }
 
@@ -37,7 +34,7 @@ class BackupStream final : public BodyStream {
 
 HttpResponse Backup(const ApiCall& call) {
   if (!call.site.backup_kind) {
-    throw HttpFailure{403, MakeError(kNoPrivilege, "this replica gives no backups")
+    throw HttpFailure{403, MakeError(sqlstate::kNoPrivilege, "this replica gives no backups")
                                .WithHint("ask another, or start this one with --serve-backups")};
   }
   if (!call.target.parameters.empty()) Throw(sqlstate::kBadParameter, "a backup takes no parameters");

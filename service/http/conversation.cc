@@ -16,8 +16,6 @@ namespace {
 using std::chrono::seconds;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::string_view kNotAuthorized = "28000";
-constexpr std::string_view kTooManyConnections = "53300";
 constexpr std::string_view kBearer = "bearer ";
 constexpr seconds kIdlePullPeriod{1};
 constexpr seconds kIdleCheckPeriod{10};
@@ -89,8 +87,9 @@ class Conversation final : public Protocol {
  private:
   Then Receive(std::string_view& input, std::string& output) {
     if (is_surplus_) {
-      throw HttpFailure{503, MakeError(kTooManyConnections, "{} connections are open already", kHttpConnectionsMax)
-                                 .WithHint("reuse connections, and close idle ones")};
+      throw HttpFailure{503,
+                        MakeError(sqlstate::kTooManyConnections, "{} connections are open already", kHttpConnectionsMax)
+                            .WithHint("reuse connections, and close idle ones")};
     }
     const Clock::time_point now = venue_.now();
     if (!reader_.Read(input, request_, framing_))
@@ -126,12 +125,13 @@ class Conversation final : public Protocol {
   void Admit(const Route& route) {
     // A web page can point its own host name at loopback, but cannot choose the Host header.
     if (venue_.loopback_name && !NamesLoopback(request_.Header("host"), *venue_.loopback_name)) {
-      throw HttpFailure{403, MakeError(kProtocolViolation, "the Host header does not name this loopback address")
-                                 .WithHint("use 127.0.0.1 or localhost; to serve other names, change --listen")};
+      throw HttpFailure{403,
+                        MakeError(sqlstate::kProtocolViolation, "the Host header does not name this loopback address")
+                            .WithHint("use 127.0.0.1 or localhost; to serve other names, change --listen")};
     }
     request_.is_authorized = !venue_.token || Bears(request_, *venue_.token);
     if (!request_.is_authorized && (route.traits & Route::kOpen) == 0) {
-      throw HttpFailure{401, MakeError(kNotAuthorized, "the bearer token is missing or wrong")
+      throw HttpFailure{401, MakeError(sqlstate::kNotAuthorized, "the bearer token is missing or wrong")
                                  .WithHint("send the header `Authorization: Bearer TOKEN`")};
     }
   }

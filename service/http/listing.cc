@@ -12,7 +12,6 @@ namespace viewkeeper {
 namespace {
 
 constexpr std::chrono::milliseconds kSliceTime{10};
-constexpr std::string_view kQueryCanceled = "57014";
 
 }  // namespace
 
@@ -106,7 +105,7 @@ void Listing::Append(RowView row, std::string& out) {
 Listing::Clock::time_point Listing::CheckTime() const {
   const Clock::time_point now = Clock::now();
   if (now - terms_.start <= terms_.time) return now;
-  throw HttpFailure{504, MakeError(kQueryCanceled, "the read took over {} seconds", terms_.time.count())
+  throw HttpFailure{504, MakeError(sqlstate::kCancelled, "the read took over {} seconds", terms_.time.count())
                              .WithHint("filter by the key or by indexed columns, or ask for fewer rows")};
 }
 

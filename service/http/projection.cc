@@ -10,10 +10,6 @@
 namespace viewkeeper {
 namespace {
 
-constexpr std::string_view kDuplicateColumn = "42701";
-
-size_t BytesOf(Value value) { return value.has_bytes() ? value.bytes().size() : 0; }
-
 // Empty if the term has none.
 std::string TakeAlias(std::string_view& text) {
   std::string_view rest = text;
@@ -43,7 +39,8 @@ void Projection::Select(std::string_view terms) {
 
 void Projection::Add(std::string name, ExprPtr value) {
   if (std::ranges::find(members_, name, &Field::name) != members_.end()) {
-    Throw(MakeError(kDuplicateColumn, "select gives two members the name {}", name).WithHint("write ALIAS:COLUMN"));
+    Throw(MakeError(sqlstate::kDuplicateColumn, "select gives two members the name {}", name)
+              .WithHint("write ALIAS:COLUMN"));
   }
   members_.push_back({std::move(name), value->type});
   values_.push_back(std::move(value));
@@ -55,15 +52,15 @@ void Projection::Append(RowView row, std::string& out) {
   // Without subqueries, nothing writes to the frame.
   EvalContext context{.arena = arena_, .conventions = conventions_, .frame = const_cast<Value*>(row.data())};
   size_t room = kSelectGrowthBytesMax;
-  for (const Value value : row) room += BytesOf(value);
+  for (const Value value : row) room += value.byte_count();
   const std::span<Value> selected = arena_.AllocateArray<Value>(values_.size());
   for (size_t i = 0; i < selected.size(); ++i) {
     selected[i] = Evaluate(*values_[i], context);
-    if (BytesOf(selected[i]) > room) {
+    if (selected[i].byte_count() > room) {
       Throw(MakeError(sqlstate::kLimitExceeded, "select makes a row over {} bytes larger", kSelectGrowthBytesMax)
                 .WithHint("select each large value once"));
     }
-    room -= BytesOf(selected[i]);
+    room -= selected[i].byte_count();
   }
   AppendJsonRow(members_, selected, conventions_, out);
 }

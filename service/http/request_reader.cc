@@ -73,7 +73,7 @@ bool RequestReader::Read(std::string_view& input, HttpRequest& request, Framing&
   head_bytes_ += taken;
   if (code == http::error::need_more) return is_at_limit ? (RefuseLargeHead(), false) : false;
   if (code) {
-    throw HttpFailure{400, MakeError(kProtocolViolation, "the request is not HTTP/1.1: {}", code.message())
+    throw HttpFailure{400, MakeError(sqlstate::kProtocolViolation, "the request is not HTTP/1.1: {}", code.message())
                                .WithHint("percent-encode spaces in the URL; https:// needs --tls-cert-file")};
   }
   if (!parser.is_done() || !request.Header("transfer-encoding").empty()) {

@@ -9,8 +9,6 @@
 
 namespace viewkeeper {
 
-inline constexpr std::string_view kProtocolViolation = "08P01";
-
 // What a request says about the form of its response.
 struct Framing {
   bool is_http_1_0 = false;

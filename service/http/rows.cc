@@ -14,7 +14,6 @@ namespace viewkeeper {
 namespace {
 
 constexpr std::string_view kNoData = "02000";
-constexpr std::string_view kOutOfResources = "53000";
 constexpr size_t kRowsPathSegments = 4;  // v1, views, NAME, rows.
 constexpr size_t kUsualRowBytes = 511;
 constexpr size_t kSmallPageBytes = 64 << 10;  // Needs no lease.
@@ -35,7 +34,7 @@ std::optional<HttpResponse> RefusalIfStale(const Site& site, const StoreStatus& 
 
 void Require(bool is_granted, std::string_view what) {
   if (is_granted) return;
-  throw HttpFailure{503, MakeError(kOutOfResources, "too many {} are under way", what)
+  throw HttpFailure{503, MakeError(sqlstate::kOutOfResources, "too many {} are under way", what)
                              .WithHint("try again shortly, or ask for fewer rows")};
 }
 

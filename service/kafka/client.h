@@ -36,7 +36,7 @@ inline size_t QueuedRecordsMax(const MemoryBudget& budget) { return budget.kafka
 // A question that the brokers were too slow for fails with kTimedOut.
 class KafkaClient {
  public:
-  static constexpr std::string_view kTimedOut = "57014";
+  static constexpr std::string_view kTimedOut = sqlstate::kCancelled;
 
   // Connects in the background. Fails only on a bad setting, with sqlstate::kBadParameter.
   static Result<std::unique_ptr<KafkaClient>> Make(const KafkaOptions& options,

@@ -73,9 +73,9 @@ Status RequireFresh(const StoreStatus& status, const Monitor& monitor, microseco
   if (is_whole && lag && lag->total() <= max_staleness) return {};
 
   Error error = is_whole && lag
-                    ? MakeError(kTooStale, "the views may be {} s behind the source, and max_staleness is {} s",
+                    ? MakeError(sqlstate::kTooOld, "the views may be {} s behind the source, and max_staleness is {} s",
                                 InSeconds(lag->total()), InSeconds(max_staleness))
-                    : MakeError(kTooStale, "nothing shows that the views are as fresh as max_staleness asks");
+                    : MakeError(sqlstate::kTooOld, "nothing shows that the views are as fresh as max_staleness asks");
   const Diagnosis diagnosis = Diagnose(status, monitor.Gather(status));
   if (diagnosis.condition == Condition::kFresh) {
     return std::move(error).WithHint(

@@ -28,11 +28,8 @@ std::string FreshnessHeaderValue(const std::optional<Lag>& lag);
 // has sqlstate::kBadParameter.
 Result<std::chrono::microseconds> ParseMaxStaleness(std::string_view text);
 
-// PostgreSQL's snapshot_too_old. Over HTTP it is a 503.
-inline constexpr std::string_view kTooStale = "72000";
-
-// Fails with kTooStale, the diagnosis and what to do, unless the store is complete and shown to be at most
-// `max_staleness` behind. Passing is as cheap as MeasureLag().
+// Fails with kTooOld (503 over HTTP), the diagnosis and what to do, unless the store is complete and shown to be at
+// most `max_staleness` behind. Passing is as cheap as MeasureLag().
 Status RequireFresh(const StoreStatus& status, const Monitor& monitor, std::chrono::microseconds max_staleness);
 
 }  // namespace viewkeeper

@@ -16,8 +16,8 @@ class TransactionWait {
  public:
   static constexpr std::chrono::seconds kTimeoutDefault{5};
   static constexpr std::chrono::seconds kTimeoutMax{60};
-  static constexpr std::string_view kTimedOut = "57014";
-  static constexpr std::string_view kTooMany = "53000";
+  static constexpr std::string_view kTimedOut = sqlstate::kCancelled;
+  static constexpr std::string_view kTooMany = sqlstate::kOutOfResources;
 
   // `wake` asks for a Check(), from any thread. It does not come while applying is stopped or busy with a large
   // transaction, so look now and then as well.

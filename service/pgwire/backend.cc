@@ -21,7 +21,7 @@ void Backend::Take(char type, std::string_view body) {
   try {
     if (!has_thread_) std::thread([self = shared_from_this()] { self->Work(); }).detach();
   } catch (const std::system_error& error) {
-    Throw("53000", "cannot start a thread for the query: {}", error.code().message());
+    Throw(sqlstate::kOutOfResources, "cannot start a thread for the query: {}", error.code().message());
   }
   has_thread_ = true;
   is_working_ = true;

@@ -39,7 +39,7 @@ Protocol::Step Connection::Turn(std::string_view input, std::string& output) {
 
 Protocol::Step Connection::LogIn(std::string_view& input, std::string& output) {
   const seconds left = ceil<seconds>(connected_at_ + kLoginTime - site_.now());
-  if (left.count() <= 0) Throw("57014", "the login took more than {} s", kLoginTime.count());
+  if (left.count() <= 0) Throw(sqlstate::kCancelled, "the login took more than {} s", kLoginTime.count());
   switch (login_.Advance(input, output)) {
     case Login::Outcome::kIncomplete:
       return {.patience = left};
@@ -51,7 +51,8 @@ Protocol::Step Connection::LogIn(std::string_view& input, std::string& output) {
     case Login::Outcome::kAccepted:
       // Refused no sooner, so that a cancel request gets through when the server is full.
       if (is_surplus_) {
-        Throw(MakeError("53300", "sorry, too many clients already: the limit is {}", site_.limits.connections_max)
+        Throw(MakeError(sqlstate::kTooManyConnections, "sorry, too many clients already: the limit is {}",
+                        site_.limits.connections_max)
                   .WithHint("make the clients' pools smaller, or raise --pg-connections"));
       }
       seat_ = site_.roster.Join(login_, wake_);

@@ -40,7 +40,7 @@ std::string_view ReadName(MessageReader& message) {
 struct Target {
   explicit Target(MessageReader& message) : kind(message.Byte()), name(ReadName(message)) {
     message.End();
-    if (kind != 'S' && kind != 'P') Throw(kProtocolViolation, "invalid message subtype {}", int{kind});
+    if (kind != 'S' && kind != 'P') Throw(sqlstate::kProtocolViolation, "invalid message subtype {}", int{kind});
   }
   bool is_statement() const { return kind == 'S'; }
 
@@ -68,7 +68,7 @@ Conversation::Conversation(SqlService& service, const Login& login, CancelKey ke
 void Conversation::CheckType(char type) {
   constexpr char kAnswered[] = {kBind, kDescribe, kExecute, kSync, kQuery, kParse, kClose, kFunctionCall};
   if (std::ranges::find(kAnswered, type) == std::end(kAnswered) && kPassedOver.find(type) == std::string_view::npos) {
-    Throw(kProtocolViolation, "invalid frontend message type {}", static_cast<uint8_t>(type));
+    Throw(sqlstate::kProtocolViolation, "invalid frontend message type {}", static_cast<uint8_t>(type));
   }
 }
 
@@ -162,7 +162,7 @@ void Conversation::OnBind(MessageReader message) {
   Formats formats(message);
   message.End();
   if (shape.returns_rows && !formats.Suits(shape.columns.size())) {
-    Throw(kProtocolViolation, "bind message has {} result formats but query has {} columns", formats.size(),
+    Throw(sqlstate::kProtocolViolation, "bind message has {} result formats but query has {} columns", formats.size(),
           shape.columns.size());
   }
   if (!shape.returns_rows) formats = {};
@@ -177,11 +177,12 @@ void Conversation::ReadParameters(MessageReader& message, std::span<const Parame
   const Formats formats(message);
   const size_t count = message.Count();
   if (count != types.size()) {
-    Throw(kProtocolViolation, "bind message supplies {} parameters, but the prepared statement requires {}", count,
-          types.size());
+    Throw(sqlstate::kProtocolViolation, "bind message supplies {} parameters, but the prepared statement requires {}",
+          count, types.size());
   }
   if (!formats.Suits(count)) {
-    Throw(kProtocolViolation, "bind message has {} parameter formats but {} parameters", formats.size(), count);
+    Throw(sqlstate::kProtocolViolation, "bind message has {} parameter formats but {} parameters", formats.size(),
+          count);
   }
   parameters_.assign(count, Value());
   for (size_t i = 0; i < count; ++i) {

@@ -31,7 +31,7 @@ Value ParseBinaryArray(const Type& type, std::string_view bytes, Arena& arena) {
   const int32_t dimensions = reader.Int32();
   reader.Int32();
   if (const auto sent = static_cast<Oid>(reader.Int32()); sent != element_oid) {
-    Throw("42804", "binary data has array element type {} instead of expected {}", sent, element_oid);
+    Throw(sqlstate::kTypeMismatch, "binary data has array element type {} instead of expected {}", sent, element_oid);
   }
   const int32_t count = dimensions == 0 ? 0 : reader.Int32();
   const int32_t first_index = dimensions == 0 ? 1 : reader.Int32();

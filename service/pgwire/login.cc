@@ -13,7 +13,6 @@ constexpr int32_t kCancelRequest = 1234 << 16 | 5678;
 constexpr int32_t kSslRequest = 1234 << 16 | 5679;
 constexpr int32_t kGssRequest = 1234 << 16 | 5680;
 constexpr size_t kSaltBytes = 16;
-constexpr std::string_view kBadAuthorization = "28000";
 
 enum class Authentication : uint8_t { kOk = 0, kSasl = 10, kSaslContinue = 11, kSaslFinal = 12 };
 
@@ -53,10 +52,10 @@ LoginRules::LoginRules(const Access& access) : user(access.user), has_tls(access
 Login::Outcome Login::Advance(std::string_view& input, std::string& out) {
   const size_t head = awaiting_ == Awaiting::kStartup ? kLengthBytes : kHeadBytes;
   if (input.size() < head) return Outcome::kIncomplete;
-  if (head == kHeadBytes && input[0] != 'p') Throw(kProtocolViolation, "expected a SASL response");
+  if (head == kHeadBytes && input[0] != 'p') Throw(sqlstate::kProtocolViolation, "expected a SASL response");
   const size_t size = BodySize(input.substr(head - kLengthBytes));
   if (size > kMessageBytesMax) {
-    Throw(MakeError(kProtocolViolation, "a message before login exceeds {} bytes", kMessageBytesMax)
+    Throw(MakeError(sqlstate::kProtocolViolation, "a message before login exceeds {} bytes", kMessageBytesMax)
               .WithHint("this port speaks PostgreSQL's protocol; HTTP is on another"));
   }
   if (input.size() < head + size) return Outcome::kIncomplete;
@@ -85,7 +84,7 @@ Login::Outcome Login::OnRequest(MessageReader message, std::string& out) {
           code & UINT16_MAX);
   }
   if (rules_.has_tls && !asked_for_tls_) {
-    Throw(MakeError(kBadAuthorization, "this server accepts only TLS connections")
+    Throw(MakeError(sqlstate::kNotAuthorized, "this server accepts only TLS connections")
               .WithHint("connect with sslmode=verify-full or sslmode=require"));
   }
   return OnStartup(code, message, out);
@@ -112,7 +111,7 @@ Login::Outcome Login::OnStartup(int32_t version, MessageReader message, std::str
     }
   }
   message.End();
-  if (user_.empty()) Throw(kBadAuthorization, "no PostgreSQL user name specified in startup packet");
+  if (user_.empty()) Throw(sqlstate::kNotAuthorized, "no PostgreSQL user name specified in startup packet");
   if (database_.empty()) database_ = user_;
   if (version != kVersion3 || !extensions.empty()) AppendNegotiation(extensions, out);
   if (!rules_.verifier) return Accept(out);
@@ -132,7 +131,8 @@ void Login::ReadOptions(std::string_view options) {
     if (word == "-c") word += TakeWord(options);
     const size_t equals = word.find('=');
     if ((!word.starts_with("-c") && !word.starts_with("--")) || equals == std::string::npos) {
-      Throw(MakeError("42601", "invalid connection option \"{}\"", word).WithHint("write -c NAME=VALUE"));
+      Throw(
+          MakeError(sqlstate::kSyntaxError, "invalid connection option \"{}\"", word).WithHint("write -c NAME=VALUE"));
     }
     std::string name = word.substr(2, equals - 2);
     std::ranges::replace(name, '-', '_');

@@ -6,11 +6,11 @@ namespace viewkeeper::pgwire {
 
 size_t BodySize(std::string_view bytes) {
   const int64_t length = ReadBigEndian(bytes.substr(0, kLengthBytes));
-  if (length < int64_t{kLengthBytes}) Throw(kProtocolViolation, "invalid message length");
+  if (length < int64_t{kLengthBytes}) Throw(sqlstate::kProtocolViolation, "invalid message length");
   return length - kLengthBytes;
 }
 
-void MessageReader::Malformed() { Throw(kProtocolViolation, "invalid message format"); }
+void MessageReader::Malformed() { Throw(sqlstate::kProtocolViolation, "invalid message format"); }
 
 void AppendReport(Severity severity, const Error& error, std::string& out) {
   constexpr std::string_view kNames[] = {"WARNING", "ERROR", "FATAL"};

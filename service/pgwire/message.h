@@ -15,7 +15,6 @@
 // A client's first message has no type.
 namespace viewkeeper::pgwire {
 
-inline constexpr std::string_view kProtocolViolation = "08P01";
 inline constexpr size_t kLengthBytes = 4;
 inline constexpr size_t kHeadBytes = 1 + kLengthBytes;
 

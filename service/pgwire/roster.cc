@@ -10,7 +10,8 @@ Roster::~Roster() {
 Roster::Seat Roster::Join(const Login& login, Wake wake) {
   CancelKey key{.secret = static_cast<int32_t>(ReadBigEndian(RandomBytes(sizeof(CancelKey::secret))))};
   const std::lock_guard lock(mutex_);
-  if (backends_ >= backends_max_) Throw("53300", "too many queries of departed clients are still ending");
+  if (backends_ >= backends_max_)
+    Throw(sqlstate::kTooManyConnections, "too many queries of departed clients are still ending");
   do {
     last_process_id_ = last_process_id_ % INT32_MAX + 1;
   } while (members_.contains(last_process_id_));

@@ -36,7 +36,9 @@ std::string Sign(std::string_view key, std::string_view bytes) {
   return digest;
 }
 
-[[noreturn]] void Malformed(std::string_view why) { Throw(kProtocolViolation, "malformed SCRAM message: {}", why); }
+[[noreturn]] void Malformed(std::string_view why) {
+  Throw(sqlstate::kProtocolViolation, "malformed SCRAM message: {}", why);
+}
 
 // Removes "NAME=VALUE", and the comma after it if there is one.
 std::string_view TakeAttribute(std::string_view& rest, char name) {
@@ -95,13 +97,13 @@ ScramVerifier::ScramVerifier(const Secret& password, std::string salt_bytes) : s
 std::string ScramExchange::Challenge(std::string_view mechanism, std::string_view client_first,
                                      std::string_view server_nonce) {
   const bool binds = mechanism == kScramPlus && !binding_.empty();
-  if (!binds && mechanism != kScram) Throw(kProtocolViolation, "client selected an invalid SASL mechanism");
+  if (!binds && mechanism != kScram) Throw(sqlstate::kProtocolViolation, "client selected an invalid SASL mechanism");
   std::string_view rest = client_first;
   if (binds) {
     if (TakeAttribute(rest, 'p') != "tls-server-end-point") Malformed("unsupported kind of channel binding");
   } else if (Consume(rest, "y,")) {
     // The client would have bound the channel, so something on the way has hidden the offer.
-    if (!binding_.empty()) Throw("28000", "SCRAM channel binding negotiation error");
+    if (!binding_.empty()) Throw(sqlstate::kNotAuthorized, "SCRAM channel binding negotiation error");
   } else if (!Consume(rest, "n,")) {
     Malformed("the channel binding flag does not suit the mechanism");
   }
@@ -127,7 +129,8 @@ std::optional<std::string> ScramExchange::Verify(std::string_view client_final) 
   }
   std::string_view rest = client_final.substr(0, proof_at);
   const std::string signed_text = transcript_ + std::string(rest);
-  if (TakeAttribute(rest, 'c') != expected_channel_) Throw("28000", "SCRAM channel binding check failed");
+  if (TakeAttribute(rest, 'c') != expected_channel_)
+    Throw(sqlstate::kNotAuthorized, "SCRAM channel binding check failed");
   if (TakeAttribute(rest, 'r') != nonce_) Malformed("the nonce does not match");
 
   const std::string signature = Sign(verifier_.stored_key, signed_text);

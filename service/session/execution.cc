@@ -44,7 +44,8 @@ Text Sleep(double seconds, const Call& call) {
 }
 
 Value NoSuchObject(Text kind, Text name) {
-  Throw(kind == "relation" ? sqlstate::kUndefinedTable : "42704", "{} \"{}\" does not exist", kind, name);
+  Throw(kind == "relation" ? sqlstate::kUndefinedTable : sqlstate::kUndefinedObject, "{} \"{}\" does not exist", kind,
+        name);
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ std::string Counted(std::string tag, uint64_t rows) {
 
 Completion SqlSession::Impl::Execute(std::string_view name, uint64_t rows_max, RowSink& sink) {
   context.interrupted = false;
-  if (context.abandoned) Throw(kCancelled, "canceling statement because its client has gone");
+  if (context.abandoned) Throw(sqlstate::kCancelled, "canceling statement because its client has gone");
   // The command may close its own portal.
   const std::shared_ptr<Portal> portal = GetPortal(name);
   const StatementPtr statement = portal->statement;
@@ -38,7 +38,7 @@ Completion SqlSession::Impl::Execute(std::string_view name, uint64_t rows_max, R
   uint64_t rows = 0;
   const auto give = [&](RowView row) {
     ++rows;
-    if (!sink.Row(row)) Throw(kCancelled, "canceling statement because its rows could not be sent");
+    if (!sink.Row(row)) Throw(sqlstate::kCancelled, "canceling statement because its rows could not be sent");
   };
   if (command.kind == kFetch || command.kind == kMove) return Fetch(*portal, rows_max, give);
   if (statement->shape.returns_rows || portal->shape.returns_rows) {
@@ -86,7 +86,7 @@ void SqlSession::Impl::AwaitTransaction(const SettingValues& settings) {
   const std::future<void> wakening = woken->get_future();
   TransactionWait wait(std::move(wanted), settings.after_tx_timeout, [woken] { woken->set_value(); });
   while (!wait.Check(context.service.engine, context.service.monitor).OrThrow()) {
-    if (context.interrupted) Throw(kCancelled, "canceling statement due to user request");
+    if (context.interrupted) Throw(sqlstate::kCancelled, "canceling statement due to user request");
     wakening.wait_for(kInterruptCheckPeriod);
   }
   reached_tx_ = settings.after_tx;

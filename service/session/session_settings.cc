@@ -178,7 +178,8 @@ std::optional<std::string> ValueOf(const SettingValues& values, const std::strin
 }
 
 [[noreturn]] void ThrowUnknown(std::string_view name) {
-  Throw(MakeError("42704", "unrecognized configuration parameter \"{}\"", name).WithHint("SHOW ALL lists them"));
+  Throw(MakeError(sqlstate::kUndefinedObject, "unrecognized configuration parameter \"{}\"", name)
+            .WithHint("SHOW ALL lists them"));
 }
 
 // A name with a dot is the application's own.

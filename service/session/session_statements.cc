@@ -47,7 +47,7 @@ void SqlSession::Impl::RequireRunnable(const CompiledStatement* statement) const
 
 StatementPtr SqlSession::Impl::CompileIfRunnable(absl::FunctionRef<StatementPtr()> compile) const {
   Result<StatementPtr> statement = Catch(compile);
-  if (statement.ok() || statement.error().sqlstate != sql::kSyntaxError)
+  if (statement.ok() || statement.error().sqlstate != sqlstate::kSyntaxError)
     RequireRunnable(statement.ok() ? statement->get() : nullptr);
   return std::move(statement).OrThrow();
 }
@@ -74,7 +74,7 @@ void SqlSession::Impl::BindSimple(const StatementText& text) {
     Throw(std::move(error));
   }
   if (const size_t wanted = (*statement)->shape.parameters.size(); wanted > finder.values().size())
-    Throw("42P02", "there is no parameter ${}", wanted);
+    Throw(sqlstate::kUndefinedParameter, "there is no parameter ${}", wanted);
   OpenPortal("", std::move(*statement), finder.values());
 }
 

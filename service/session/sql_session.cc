@@ -70,7 +70,8 @@ Status SqlSession::Bind(std::string_view portal, std::string_view statement, Row
   return Guarded(*this, [&] {
     const StatementPtr& bound = impl_->GetStatement(statement);
     if (const size_t wanted = bound->shape.parameters.size(); parameters.size() != wanted)
-      Throw("08P01", "bind message supplies {} parameters, but the statement requires {}", parameters.size(), wanted);
+      Throw(sqlstate::kProtocolViolation, "bind message supplies {} parameters, but the statement requires {}",
+            parameters.size(), wanted);
     impl_->OpenPortal(portal, bound, parameters);
   });
 }

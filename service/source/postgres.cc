@@ -14,7 +14,6 @@ namespace {
 
 constexpr std::string_view kCannotConnect = "08001";
 constexpr std::string_view kConnectionLost = "08006";
-constexpr std::string_view kNoPrivilege = "42501";
 constexpr size_t kCopyHeaderBytes = 19;  // The signature, the flags and the length of an empty extension.
 
 // row_security=off makes a policy an error, where it would otherwise hide rows.
@@ -68,7 +67,7 @@ ResultHandle Expect(PGconn* connection, PGresult* raw) {
     Throw(kConnectionLost, "lost the connection to the source: {}", FirstLine(PQerrorMessage(connection)));
   }
   Error error = MakeError(code, "the source says: {}", PQresultErrorField(raw, PG_DIAG_MESSAGE_PRIMARY));
-  if (code == kNoPrivilege) {
+  if (code == sqlstate::kNoPrivilege) {
     error.hint = fmt::format(
         "user {} needs USAGE on each schema and SELECT on each table that the views read, and "
         "BYPASSRLS if one has row security",

@@ -10,22 +10,9 @@
 #include <utility>
 #include <variant>
 
-namespace viewkeeper {
+#include "views/base/sqlstate.h"
 
-// PostgreSQL's error codes for the faults that several folders raise or tell apart.
-namespace sqlstate {
-inline constexpr std::string_view kNotSupported = "0A000";
-inline constexpr std::string_view kCardinality = "21000";
-inline constexpr std::string_view kBadData = "22000";
-inline constexpr std::string_view kBadParameter = "22023";
-inline constexpr std::string_view kUniqueViolation = "23505";
-inline constexpr std::string_view kUndefinedColumn = "42703";
-inline constexpr std::string_view kUndefinedTable = "42P01";
-inline constexpr std::string_view kLimitExceeded = "54000";
-inline constexpr std::string_view kWrongState = "55000";
-inline constexpr std::string_view kIo = "58030";
-inline constexpr std::string_view kCorruption = "XX001";
-}  // namespace sqlstate
+namespace viewkeeper {
 
 struct Error {
   std::string sqlstate;

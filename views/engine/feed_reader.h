@@ -43,7 +43,7 @@ struct VersionRequest {
 // time.
 class FeedReader {
  public:
-  static constexpr std::string_view kExpired = "72000";
+  static constexpr std::string_view kExpired = sqlstate::kTooOld;
   static constexpr std::string_view kForeign = "24000";
 
   // How far ReadRows() has come.

@@ -27,7 +27,7 @@ class Running {
     accumulator_->Add(args.data(), context);
     size_t grown = 0;
     if (GrowsWithRows(aggregate)) {
-      for (const Value arg : args) grown += sizeof(Value) + (arg.has_bytes() ? arg.bytes().size() : 0);
+      for (const Value arg : args) grown += sizeof(Value) + arg.byte_count();
     }
     const bool picks = aggregate.upkeep == Upkeep::kMin || aggregate.upkeep == Upkeep::kMax;
     if (!picks || !args[0].has_bytes() || Finish(context).bytes().data() != args[0].bytes().data()) return grown;

@@ -18,8 +18,7 @@ bool HasExplicitCollation(const Expr& expr) {
 
 size_t BytesOf(const std::vector<ExprPtr>& constants) {
   size_t bytes = 0;
-  for (const ExprPtr& arg : constants)
-    bytes += sizeof(Value) + (arg->constant.has_bytes() ? arg->constant.bytes().size() : 0);
+  for (const ExprPtr& arg : constants) bytes += sizeof(Value) + arg->constant.byte_count();
   return bytes;
 }
 

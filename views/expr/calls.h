@@ -12,11 +12,6 @@
 
 namespace viewkeeper {
 
-namespace sqlstate {
-inline constexpr std::string_view kTypeMismatch = "42804";
-inline constexpr std::string_view kUndefinedFunction = "42883";
-}  // namespace sqlstate
-
 // A call of constants becomes a constant, unless that raises an error: no row may ever reach it.
 ExprPtr MakeCall(const Resolver& resolver, std::shared_ptr<const Function> function, Type type,
                  std::vector<ExprPtr> args);

@@ -195,7 +195,7 @@ void AppendAsText(const Type& type, Value value, const Conventions& conventions,
 
 ExprPtr Resolver::Cast(ExprPtr value, const Type& type, CastContext context) const {
   if (!CanCast(value->type, type, context)) {
-    Throw(MakeError("42846", "cannot cast type {} to {}", value->type.WithoutModifiers().Name(),
+    Throw(MakeError(sqlstate::kCannotCast, "cannot cast type {} to {}", value->type.WithoutModifiers().Name(),
                     type.WithoutModifiers().Name())
               .WithHint(CanCast(value->type, type, kExplicit) ? "add an explicit cast" : ""));
   }

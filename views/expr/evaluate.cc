@@ -12,7 +12,7 @@ Value CallWith(const Expr& call, Value* args, EvalContext& context) {
   Value* next = args;
   for (const ExprPtr& arg : call.args) {
     *next = arg->kind == Expr::Kind::kConstant ? arg->constant : Evaluate(*arg, context);
-    bytes += next->has_bytes() ? next->bytes().size() : 0;
+    bytes += next->byte_count();
     has_null |= next++->is_null();
   }
   if (bytes > kUnnotedBytes) [[unlikely]]

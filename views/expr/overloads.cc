@@ -255,7 +255,8 @@ void RequireOrder(const Type& type) {
 }
 
 Choice ChooseOverload(std::string_view name, const std::vector<Type>& args) {
-  if (args.size() > kArgumentsMax) Throw("54023", "cannot pass more than {} arguments to a function", kArgumentsMax);
+  if (args.size() > kArgumentsMax)
+    Throw(sqlstate::kTooManyArguments, "cannot pass more than {} arguments to a function", kArgumentsMax);
   Candidates candidates;
   for (const Overload& overload : FunctionTable::Get().Find(name)) {
     if (Match(overload, args)) candidates.push_back(&overload);
@@ -266,7 +267,8 @@ Choice ChooseOverload(std::string_view name, const std::vector<Type>& args) {
               .WithHint(MissingHint(name)));
   }
   const Overload* best = PickBest(candidates, args);
-  if (best == nullptr) Throw(Misfit("42725", name, args, "is not unique").WithHint("add explicit casts"));
+  if (best == nullptr)
+    Throw(Misfit(sqlstate::kAmbiguousFunction, name, args, "is not unique").WithHint("add explicit casts"));
   if (best->is_refused()) {
     Throw(Misfit(sqlstate::kNotSupported, name, args, "is not supported")
               .WithHint("cast the arguments to the types of an overload in docs/functions.md"));

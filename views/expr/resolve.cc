@@ -178,10 +178,11 @@ ExprPtr Resolver::Operator(std::string_view name, ExprPtr left, ExprPtr right) c
 
 ExprPtr Resolver::Quantified(std::string_view name, ExprPtr left, ExprPtr array, bool all) const {
   if (!array->type.is_array && !array->type.Is(kUnknown))
-    Throw("42809", "op ANY/ALL (array) requires array on right side");
+    Throw(sqlstate::kWrongObjectType, "op ANY/ALL (array) requires array on right side");
   std::vector<ExprPtr> args = {std::move(left), std::move(array)};
   ExprPtr inner = BindInner(*this, name, args, true);
-  if (!inner->type.Is(kBool)) Throw("42809", "op ANY/ALL (array) requires operator to yield boolean");
+  if (!inner->type.Is(kBool))
+    Throw(sqlstate::kWrongObjectType, "op ANY/ALL (array) requires operator to yield boolean");
   Function function{fmt::format("{} {}", name, all ? "ALL" : "ANY"), false,
                     all ? KernelOf<Quantify<true>> : KernelOf<Quantify<false>>};
   return MakeApplierCall(*this, std::move(function), std::move(inner), Type::Of(kBool), std::move(args));
@@ -203,7 +204,8 @@ Type Resolver::CommonType(std::string_view construct, const std::vector<ExprPtr>
   if (common.Is(kUnknown)) common = Type::Of(kText);
   for (const Type& type : types) {
     if (CanCast(type, common, CastContext::kImplicit)) continue;
-    Throw("42846", "{} could not convert type {} to {}", construct, type.WithoutModifiers().Name(), common.Name());
+    Throw(sqlstate::kCannotCast, "{} could not convert type {} to {}", construct, type.WithoutModifiers().Name(),
+          common.Name());
   }
   if (!types.empty() && std::ranges::all_of(types, [&](const Type& type) {
         return type.id == common.id && type.precision == types[0].precision && type.scale == types[0].scale;
@@ -323,7 +325,8 @@ ExprPtr Resolver::Slice(ExprPtr array, ExprPtr first, ExprPtr last) const {
 
 ExprPtr Resolver::Member(ExprPtr record, std::string_view name) const {
   if (!record->type.Is(kRecord)) {
-    Throw("42809", "column notation .{} applied to type {}, which is not a composite type", name, record->type.Name());
+    Throw(sqlstate::kWrongObjectType, "column notation .{} applied to type {}, which is not a composite type", name,
+          record->type.Name());
   }
   const std::vector<Field>& fields = record->type.detail->fields;
   const auto field = std::ranges::find(fields, name, &Field::name);

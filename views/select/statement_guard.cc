@@ -20,9 +20,9 @@ void StatementGuard::SetTimeout(std::chrono::milliseconds timeout) {
 }
 
 void StatementGuard::CheckTime() const {
-  if (interrupted_) Throw(kCancelled, "canceling statement due to user request");
+  if (interrupted_) Throw(sqlstate::kCancelled, "canceling statement due to user request");
   if (std::chrono::steady_clock::now() < deadline_) return;
-  Throw(MakeError(kCancelled, "canceling statement due to statement timeout")
+  Throw(MakeError(sqlstate::kCancelled, "canceling statement due to statement timeout")
             .WithHint("see its path with EXPLAIN, or raise statement_timeout"));
 }
 

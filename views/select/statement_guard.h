@@ -8,8 +8,6 @@
 
 namespace viewkeeper {
 
-inline constexpr std::string_view kCancelled = "57014";
-
 // The memory that all running statements share. Safe to use from any thread.
 struct QueryMemory {
   size_t statement_max = 0;

@@ -42,13 +42,13 @@ class OwnerFinder {
 void CheckAggregateForm(const PgQuery__FuncCall& call, const std::string& name, const Site& site) {
   if (call.agg_within_group && IsHypotheticalRank(name)) {
     if (call.n_args == call.n_agg_order) return;
-    site.Fail(kUndefinedFunction,
+    site.Fail(sqlstate::kUndefinedFunction,
               fmt::format("{} has {} arguments for {} sort keys", name, call.n_args, call.n_agg_order),
               "give one argument for each key in WITHIN GROUP");
   }
   const bool ordered_set = IsOrderedSetAggregate(name);
   if (ordered_set && !call.agg_within_group) {
-    site.Fail(kWrongObjectType, fmt::format("WITHIN GROUP is required for ordered-set aggregate {}", name),
+    site.Fail(sqlstate::kWrongObjectType, fmt::format("WITHIN GROUP is required for ordered-set aggregate {}", name),
               "add WITHIN GROUP (ORDER BY ...)");
   }
   if (call.agg_within_group && (!ordered_set || call.n_agg_order != 1)) {
@@ -56,7 +56,7 @@ void CheckAggregateForm(const PgQuery__FuncCall& call, const std::string& name, 
                 "percentile_cont, percentile_disc and mode take it, with one key");
   }
   if (call.n_args == 0 && !call.agg_star && !ordered_set) {
-    site.Fail(kWrongObjectType, fmt::format("{}() needs an argument", name), "to count rows, write count(*)");
+    site.Fail(sqlstate::kWrongObjectType, fmt::format("{}() needs an argument", name), "to count rows, write count(*)");
   }
 }
 
@@ -141,7 +141,8 @@ ExprPtr Binder::BindAggregate(const PgQuery__FuncCall& call, Scope& scope) {
 }
 
 ExprPtr Binder::BindGroupingCall(const PgQuery__GroupingFunc& call, Scope& scope) {
-  if (call.n_args >= 32) site_.Fail("54023", "GROUPING must have fewer than 32 arguments", "call it twice");
+  if (call.n_args >= 32)
+    site_.Fail(sqlstate::kTooManyArguments, "GROUPING must have fewer than 32 arguments", "call it twice");
   const OwnerFinder finder(scope);
   std::vector<ExprPtr> args = BindExprs(PG_LIST(call, args), scope);
   ExprPtr result = NewColumn(Type::Of(TypeId::kInt4), true);

@@ -15,7 +15,8 @@ void CheckPlainCall(const PgQuery__FuncCall& call, const Name& name, const Site&
   if (!call.agg_star && !call.agg_distinct && call.n_agg_order == 0 && call.agg_filter == nullptr &&
       call.over == nullptr)
     return;
-  site.Fail(kWrongObjectType, fmt::format("{} is not an aggregate function that is supported here", name.ToString()),
+  site.Fail(sqlstate::kWrongObjectType,
+            fmt::format("{} is not an aggregate function that is supported here", name.ToString()),
             "only aggregates take *, DISTINCT, ORDER BY and FILTER");
 }
 
@@ -62,7 +63,8 @@ std::vector<Binder::Argument> Binder::BindArguments(const PgQuery__FuncCall& cal
     } else if (args.empty() || args.back().name.empty()) {
       args.push_back({"", BindExpr(WithoutPathCast(callee, *node), scope)});
     } else {
-      At(*node).Fail(kSyntaxError, "positional argument cannot follow named argument", "name it, or move it forward");
+      At(*node).Fail(sqlstate::kSyntaxError, "positional argument cannot follow named argument",
+                     "name it, or move it forward");
     }
   }
   return args;
@@ -81,11 +83,11 @@ std::vector<ExprPtr> Binder::ByPosition(std::string_view function, std::vector<A
 
 ExprPtr Binder::CallBuiltin(const Name& name, std::vector<ExprPtr> args) const {
   if (!name.MayBeBuiltin()) {
-    site_.Fail(kUndefinedFunction, fmt::format("function {}.{} does not exist", name.schema, name.name),
+    site_.Fail(sqlstate::kUndefinedFunction, fmt::format("function {}.{} does not exist", name.schema, name.name),
                "declare it with CREATE FUNCTION and LANGUAGE sql");
   }
   if (IsWindowFunction(name.name)) {
-    site_.Fail(kWrongObjectType, fmt::format("window function {} requires an OVER clause", name.name),
+    site_.Fail(sqlstate::kWrongObjectType, fmt::format("window function {} requires an OVER clause", name.name),
                "add OVER (PARTITION BY ... ORDER BY ...)");
   }
   return resolver_.Call(name.name, std::move(args));
@@ -160,7 +162,7 @@ Source Binder::BindFromCall(const Node& node, Nodes definitions, Scope& scope, s
   }
   if (!rows) rows = {{.outputs = {Settle(BindExpr(node, scope))}}, {""}};
   if (!definitions.empty()) {
-    site_.Fail(kSyntaxError, "a column definition list is only allowed for functions returning record",
+    site_.Fail(sqlstate::kSyntaxError, "a column definition list is only allowed for functions returning record",
                "remove the types");
   }
   Append(names, std::move(rows->names));

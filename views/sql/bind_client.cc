@@ -47,7 +47,8 @@ ExprPtr Binder::BindParameter(int32_t number, const Scope& scope) {
   const FromName& function = scope.Parameters();
   if (index < function.columns.size()) return function.columns[index].value;
   if (client_ == nullptr || !function.name.empty() || index >= client_->parameters.size())
-    site_.Fail("42P02", fmt::format("there is no parameter ${}", number), "write the value itself");
+    site_.Fail(sqlstate::kUndefinedParameter, fmt::format("there is no parameter ${}", number),
+               "write the value itself");
   if (!needs_constant_) return columns_[index];
   Type& type = client_->parameters[index];
   if (type.Is(TypeId::kUnknown)) type = Type::Of(TypeId::kInt8);

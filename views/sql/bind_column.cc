@@ -122,7 +122,7 @@ std::optional<std::vector<Binder::Target>> Binder::ExpandStar(const Node& node, 
   if (node.node_case == PG_NODE(A_INDIRECTION) && EndsWithStar(PG_LIST(*node.a_indirection, indirection))) {
     const ExprPtr record = BindIndirection(*node.a_indirection, node.a_indirection->n_indirection - 1, scope);
     if (!record->type.Is(TypeId::kRecord)) {
-      site.Fail(kWrongObjectType, fmt::format("type {} is not composite", record->type.Name()), "remove .*");
+      site.Fail(sqlstate::kWrongObjectType, fmt::format("type {} is not composite", record->type.Name()), "remove .*");
     }
     for (const Field& field : record->type.detail->fields)
       targets.push_back({field.name, SelectField(record, field.name), site});
@@ -132,7 +132,7 @@ std::optional<std::vector<Binder::Target>> Binder::ExpandStar(const Node& node, 
   std::vector<std::string> qualifier = Strings(PG_LIST(*node.column_ref, fields));
   qualifier.pop_back();
   if (qualifier.empty() && scope.names.items.empty()) {
-    site.Fail(kSyntaxError, "SELECT * with no tables specified is not valid", "add a FROM clause");
+    site.Fail(sqlstate::kSyntaxError, "SELECT * with no tables specified is not valid", "add a FROM clause");
   }
   for (const NamedColumn& column : qualifier.empty() ? scope.names.columns : GetItem(qualifier, scope, site).columns) {
     if (!column.hidden) targets.push_back({column.name, Refer(column, site), site});
@@ -193,7 +193,7 @@ std::vector<ExprPtr> Binder::BindRowItems(const Node& node, Scope& scope) {
 ExprPtr Binder::SelectField(const ExprPtr& record, const std::string& name) const {
   if (!record->type.Is(TypeId::kRecord)) {
     site_.Fail(
-        kWrongObjectType,
+        sqlstate::kWrongObjectType,
         fmt::format("column notation .{} applied to type {}, which is not a composite type", name, record->type.Name()),
         "a member of a JSON value is read with -> or ->>");
   }
@@ -210,7 +210,7 @@ ExprPtr Binder::BindSubscript(const ExprPtr& value, const PgQuery__AIndices& ind
   if (!indices.is_slice)
     return resolver_.Subscript(value, ApplyTypeFunction(value->type, "subscript", BindExpr(*indices.uidx, scope)));
   if (!value->type.is_array) {
-    site_.Fail(kTypeMismatch, fmt::format("cannot take a slice of type {}", value->type.Name()),
+    site_.Fail(sqlstate::kTypeMismatch, fmt::format("cannot take a slice of type {}", value->type.Name()),
                "only arrays have slices");
   }
   const auto bound = [&](const Node* index) { return index != nullptr ? BindExpr(*index, scope) : nullptr; };

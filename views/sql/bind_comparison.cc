@@ -15,7 +15,8 @@ bool IsRow(const Node* node) { return node != nullptr && node->node_case == PG_N
 
 void CheckSameLength(const std::vector<ExprPtr>& left, const std::vector<ExprPtr>& right, const Site& site) {
   if (left.size() == right.size() && !left.empty()) return;
-  site.Fail(kSyntaxError, fmt::format("cannot compare a row of {} values with one of {}", left.size(), right.size()),
+  site.Fail(sqlstate::kSyntaxError,
+            fmt::format("cannot compare a row of {} values with one of {}", left.size(), right.size()),
             "give both sides the same number of columns");
 }
 

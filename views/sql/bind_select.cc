@@ -107,7 +107,7 @@ const Binder::Target* Binder::FindTarget(const Node& node, const std::vector<Tar
                                          std::string_view clause) const {
   if (node.node_case == PG_NODE(A_CONST)) {
     if (node.a_const->val_case != PG_QUERY__A__CONST__VAL_IVAL) {
-      At(node).Fail(kSyntaxError, fmt::format("non-integer constant in {}", clause),
+      At(node).Fail(sqlstate::kSyntaxError, fmt::format("non-integer constant in {}", clause),
                     "a column's name goes in double quotes, or none");
     }
     const int32_t position = node.a_const->ival->ival;

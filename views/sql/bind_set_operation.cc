@@ -73,7 +73,7 @@ Binder::Branches Binder::BindValues(const PgQuery__SelectStmt& select, Scope& sc
 void Binder::Unify(std::vector<Query>& queries, std::string_view construct) {
   const size_t width = queries[0].outputs.size();
   if (std::ranges::any_of(queries, [&](const Query& query) { return query.outputs.size() != width; })) {
-    site_.Fail(kSyntaxError,
+    site_.Fail(sqlstate::kSyntaxError,
                construct == "VALUES" ? "VALUES lists must all be the same length"
                                      : fmt::format("each {} query must have the same number of columns", construct),
                fmt::format("the first has {}", width));
@@ -184,7 +184,7 @@ void Binder::BindRecursion(WithQuery& entry, Scope& scope) {
     const Type& overall = terms[0].outputs[i]->type;
     if (!select.all) Comparable(terms[0].outputs[i], site_);
     if (first == overall) continue;
-    site_.Fail(kTypeMismatch,
+    site_.Fail(sqlstate::kTypeMismatch,
                fmt::format("recursive query {} column {} has type {} in non-recursive term but type {} overall",
                            definition.ctename, i + 1, first.Name(), overall.Name()),
                "cast the output of the non-recursive term to the correct type");

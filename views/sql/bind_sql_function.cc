@@ -74,12 +74,12 @@ std::optional<Binder::InlinedCall> Binder::FindFunction(const Name& name, const 
     std::vector<std::string> types;
     types.reserve(args.size());
     for (const Argument& arg : args) types.push_back(arg.value->type.WithoutModifiers().Name());
-    site_.Fail(kUndefinedFunction,
+    site_.Fail(sqlstate::kUndefinedFunction,
                fmt::format("function {}({}) does not exist", name.ToString(), absl::StrJoin(types, ", ")),
                fmt::format("cast the arguments to the types declared at {}", overloads->front().site.Place()));
   }
   if (builtin || fits.count(fits.begin()->first) > 1) {
-    site_.Fail(kAmbiguousFunction, fmt::format("function {} is not unique", name.ToString()),
+    site_.Fail(sqlstate::kAmbiguousFunction, fmt::format("function {} is not unique", name.ToString()),
                builtin ? "a built-in function has that name too; write pg_catalog or the function's schema before it"
                        : "cast the arguments to the types of the one that is meant");
   }

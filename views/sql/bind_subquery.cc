@@ -33,7 +33,7 @@ ExprPtr Binder::BindSubquery(const PgQuery__SubLink& link, Scope& scope, Truth t
     return BindQuantified(link, NestOutputs(std::move(query)), scope, truth);
   }
   if (query.outputs.size() != 1) {
-    site_.Fail(kSyntaxError, "subquery must return only one column",
+    site_.Fail(sqlstate::kSyntaxError, "subquery must return only one column",
                "for several, join the subquery with LEFT JOIN LATERAL");
   }
   const Type type = query.outputs[0]->type;

@@ -54,7 +54,7 @@ size_t WindowIndex(Nodes definitions, std::string_view name, const Site& site) {
   }
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return static_cast<size_t>(found - names.begin());
-  site.Fail(kUndefinedObject, fmt::format("window {} does not exist", name),
+  site.Fail(sqlstate::kUndefinedObject, fmt::format("window {} does not exist", name),
             Suggest(name, names, "define it in a WINDOW clause"));
 }
 
@@ -130,12 +130,13 @@ Type Binder::ResolveWindowCall(const PgQuery__FuncCall& call, Scope& scope, Wind
     std::vector<std::string> names;
     for (const WindowFunction& known : kWindowFunctions) names.emplace_back(known.name);
     site_.Fail(
-        kWrongObjectType,
+        sqlstate::kWrongObjectType,
         fmt::format("OVER specified, but {} is not a window function nor an aggregate function", name.ToString()),
         Suggest(name.name, names, "put OVER directly after the aggregate's own parentheses"));
   }
   if (args.size() < function->least_args || args.size() > function->most_args) {
-    site_.Fail(kUndefinedFunction, fmt::format("function {} does not take {} arguments", name.name, args.size()),
+    site_.Fail(sqlstate::kUndefinedFunction,
+               fmt::format("function {} does not take {} arguments", name.name, args.size()),
                fmt::format("it takes from {} to {}", function->least_args, function->most_args));
   }
   if (call.agg_filter != nullptr)
@@ -211,7 +212,7 @@ FrameBound Binder::BindFrameOffset(const Node& node, bool preceding, const std::
   const Site site = At(node);
   if (mode != WindowFrame::Mode::kRange) {
     const std::optional<int64_t> count = BindCount(&node, scope, "a frame offset");
-    if (!count) site.Fail("22004", "a frame offset must not be null", "write UNBOUNDED for no bound");
+    if (!count) site.Fail(sqlstate::kNullNotAllowed, "a frame offset must not be null", "write UNBOUNDED for no bound");
     return {.kind = FrameBound::Kind::kOffset, .offset = preceding ? -*count : *count};
   }
   if (order.size() != 1) {

@@ -81,7 +81,7 @@ const BoundQuery& Binder::BindView(Relation& view, const Site& use) {
   std::set<std::string_view> seen;
   for (const std::string& name : bound.names) {
     if (seen.insert(name).second) continue;
-    site_.Fail(kDuplicateColumn,
+    site_.Fail(sqlstate::kDuplicateColumn,
                fmt::format("column {} is specified more than once in view {}", name, view.name.ToString()),
                "give one of them another name with AS");
   }
@@ -126,7 +126,8 @@ Retention Binder::BindRetention(const Statement& statement) {
   const PgQuery__RangeVar& name = *select.from_clause[0]->range_var;
   if (declarations_.GetRelation(name, statement).kind != Relation::Kind::kTable) {
     binder.At(name.location)
-        .Fail(kWrongObjectType, fmt::format("{} is not a table", name.relname), "retain rows of a table that it reads");
+        .Fail(sqlstate::kWrongObjectType, fmt::format("{} is not a table", name.relname),
+              "retain rows of a table that it reads");
   }
   Scope scope{.clause = {"a retention rule"}};
   const Joined table = binder.BindRelation(name, scope);
@@ -224,7 +225,7 @@ void Binder::CheckReadable(const ExprPtr& value, const Site& site) const {
 ExprPtr Binder::Comparable(ExprPtr value, const Site& site) const {
   CheckReadable(value, site);
   if (HoldsJson(value->type)) {
-    site.Fail(kUndefinedFunction,
+    site.Fail(sqlstate::kUndefinedFunction,
               fmt::format("could not identify an equality operator for type {}", value->type.Name()),
               "json cannot be grouped or sorted; cast it to jsonb");
   }

@@ -105,7 +105,8 @@ void ClientSchema::Serve() {
 Command ClientSchema::Compile(const ClientRequest& request) const {
   std::string_view rest = request.text;
   if (TakeStatement(rest).empty()) return {.select = {.parameters = request.parameters}};
-  if (!TakeStatement(rest).empty()) Throw(kSyntaxError, "cannot insert multiple commands into a prepared statement");
+  if (!TakeStatement(rest).empty())
+    Throw(sqlstate::kSyntaxError, "cannot insert multiple commands into a prepared statement");
   const size_t parameters = std::max(CheckStatementSize(request.text), request.parameters.size());
   try {
     Statement statement({std::string(request.text), {.path = kClientPath}});

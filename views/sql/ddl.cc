@@ -159,7 +159,7 @@ class StatementReader {
   TypeDecl& GetType(Nodes parts, bool enumeration) {
     TypeDecl* type = Find(declared_.types, Name::Of(parts), statement_);
     if (type != nullptr && (type->enumeration != nullptr) == enumeration) return *type;
-    site_.Fail(kUndefinedObject,
+    site_.Fail(sqlstate::kUndefinedObject,
                fmt::format("{} {} does not exist", enumeration ? "enum" : "domain", Name::Of(parts).ToString()),
                "declare it before altering it");
   }
@@ -341,7 +341,7 @@ std::optional<Error> Advance(Script& script, const Conventions& conventions, Dec
         Catch([&] { return StatementReader(statement, script, conventions, declarations).Read(); });
     if (!kept.ok()) {
       const std::string& code = kept.error().sqlstate;
-      if (code == sqlstate::kUndefinedTable || code == kUndefinedObject) return kept.error();
+      if (code == sqlstate::kUndefinedTable || code == sqlstate::kUndefinedObject) return kept.error();
       Throw(kept.error());
     }
     if (*kept) declarations.statements.push_back(std::move(script.pending.front()));

@@ -9,17 +9,10 @@
 namespace viewkeeper::sql {
 
 // PostgreSQL's error codes for faults in the text of SQL.
-inline constexpr std::string_view kSyntaxError = "42601";
-inline constexpr std::string_view kDuplicateColumn = "42701";
 inline constexpr std::string_view kAmbiguousColumn = "42702";
-inline constexpr std::string_view kUndefinedObject = "42704";
 inline constexpr std::string_view kDuplicateObject = "42710";
 inline constexpr std::string_view kDuplicateAlias = "42712";
-inline constexpr std::string_view kAmbiguousFunction = "42725";
 inline constexpr std::string_view kGroupingError = "42803";
-inline constexpr std::string_view kTypeMismatch = "42804";
-inline constexpr std::string_view kWrongObjectType = "42809";
-inline constexpr std::string_view kUndefinedFunction = "42883";
 inline constexpr std::string_view kDuplicateTable = "42P07";
 inline constexpr std::string_view kBadColumnReference = "42P10";
 inline constexpr std::string_view kBadFunctionDefinition = "42P13";

@@ -29,8 +29,9 @@ pthread_t StartDeepThread(std::function<void()>& body) {
   const int failure = pthread_create(&thread, &attributes, run, &body);
   pthread_attr_destroy(&attributes);
   if (failure == 0) return thread;
-  Throw(MakeError("53000", "cannot start the SQL parser: {}", std::generic_category().message(failure))
-            .WithHint("raise the limits on threads and virtual memory"));
+  Throw(
+      MakeError(sqlstate::kOutOfResources, "cannot start the SQL parser: {}", std::generic_category().message(failure))
+          .WithHint("raise the limits on threads and virtual memory"));
 }
 
 // Never destroyed, since its thread never ends.

@@ -14,7 +14,7 @@ namespace {
 void AddRetention(const std::string& rule, Binder& binder, Catalog& catalog) {
   constexpr const char* kPlace = "--retain";
   const auto malformed = [&] {
-    Throw(MakeError(kSyntaxError, "\"{}\" is not of the form TABLE=PREDICATE", rule)
+    Throw(MakeError(sqlstate::kSyntaxError, "\"{}\" is not of the form TABLE=PREDICATE", rule)
               .WithHint("write it like \"orders=created_at > now() - interval '90 days'\"")
               .At(kPlace));
   };

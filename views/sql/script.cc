@@ -89,7 +89,7 @@ void CheckEncoding(std::string_view text, const Position& start) {
     UChar32 character = 0;
     U8_NEXT(bytes, at, text.size(), character);
     if (character > 0) continue;
-    Throw(MakeError("22021", "invalid byte sequence for encoding \"UTF8\": 0x{:02x}", bytes[before])
+    Throw(MakeError(sqlstate::kBadEncoding, "invalid byte sequence for encoding \"UTF8\": 0x{:02x}", bytes[before])
               .WithHint("save the file as UTF-8")
               .At(start.After(text.substr(0, before)).ToString()));
   }

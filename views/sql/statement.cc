@@ -31,14 +31,15 @@ Statement::Statement(StatementText source) : source_(std::move(source)) {
     // An unclosed quote makes the parser repeat the rest of the file.
     const std::string_view message = result.error->message;
     Site{this, ByteOffset(source_.text, result.error->cursorpos)}.Fail(
-        kSyntaxError, std::string(message.substr(0, message.find('\n'))),
+        sqlstate::kSyntaxError, std::string(message.substr(0, message.find('\n'))),
         "look for a misspelt keyword, or a missing comma, parenthesis, quote or semicolon, at or just before it");
   }
   tree_.reset(pg_query__parse_result__unpack(nullptr, result.parse_tree.len,
                                              reinterpret_cast<const uint8_t*>(result.parse_tree.data)));
   if (tree_ == nullptr) throw std::bad_alloc();
   if (tree_->n_stmts != 1) {
-    Site{this}.Fail(kSyntaxError, "cannot tell where this statement ends", "quote any names that are keywords");
+    Site{this}.Fail(sqlstate::kSyntaxError, "cannot tell where this statement ends",
+                    "quote any names that are keywords");
   }
 }
 

@@ -182,7 +182,7 @@ class TableEditor {
 
   void Append(ColumnDecl column) {
     if (FindColumn(column.name) != nullptr) {
-      column.site.Fail(kDuplicateColumn, fmt::format("column {} is specified more than once", column.name),
+      column.site.Fail(sqlstate::kDuplicateColumn, fmt::format("column {} is specified more than once", column.name),
                        "remove or rename one of them");
     }
     if (table_.columns.size() == kColumnsMax) {
@@ -206,11 +206,12 @@ class TableEditor {
 
   void Attach(const Relation& parent, Relation& partition) {
     if (!parent.table.partitioned) {
-      site_.Fail(kWrongObjectType, fmt::format("table {} is not partitioned", parent.name.ToString()),
+      site_.Fail(sqlstate::kWrongObjectType, fmt::format("table {} is not partitioned", parent.name.ToString()),
                  "declare it with PARTITION BY");
     }
     if (RootOf(parent, declarations_).name == partition.name || partition.table.partition_of) {
-      site_.Fail(kWrongObjectType, fmt::format("{} is already part of a partitioned table", partition.name.ToString()),
+      site_.Fail(sqlstate::kWrongObjectType,
+                 fmt::format("{} is already part of a partitioned table", partition.name.ToString()),
                  "attach each partition once");
     }
     partition.table.partition_of = parent.name;
@@ -296,7 +297,7 @@ void CreateIndex(const Statement& statement, Declarations& declarations) {
   Relation& relation = declarations.GetRelation(*index.relation, statement);
   const Site site{&statement, index.relation->location};
   if (relation.kind == Relation::Kind::kView) {
-    site.Fail(kWrongObjectType, fmt::format("cannot create an index on view {}", relation.name.ToString()),
+    site.Fail(sqlstate::kWrongObjectType, fmt::format("cannot create an index on view {}", relation.name.ToString()),
               "declare it with CREATE MATERIALIZED VIEW");
   }
   if (relation.kind == Relation::Kind::kMaterializedView) return relation.view.indexes.push_back(site);

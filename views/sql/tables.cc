@@ -13,7 +13,8 @@ std::vector<uint32_t> ColumnIndexes(const Relation& table, const std::vector<std
   for (const std::string& name : names) {
     const uint32_t index = ColumnIndex(table, name, site);
     if (std::ranges::find(indexes, index) != indexes.end()) {
-      site.Fail(kDuplicateColumn, fmt::format("column {} appears twice in the key", name), "list each column once");
+      site.Fail(sqlstate::kDuplicateColumn, fmt::format("column {} appears twice in the key", name),
+                "list each column once");
     }
     indexes.push_back(index);
   }
@@ -34,7 +35,8 @@ std::vector<uint32_t> KeyColumns(const Relation& relation, const KeyDecl& key) {
     if (index.name == wanted && index.index.empty()) return ColumnIndexes(relation, index.columns, index.site);
     names.push_back(index.name);
   }
-  key.site.Fail(kUndefinedObject, fmt::format("table {} has no unique index {}", relation.name.ToString(), key.index),
+  key.site.Fail(sqlstate::kUndefinedObject,
+                fmt::format("table {} has no unique index {}", relation.name.ToString(), key.index),
                 Suggest(key.index, names, "declare it with CREATE UNIQUE INDEX, on bare columns and with no WHERE"));
 }
 
@@ -45,7 +47,8 @@ void ResolveKey(Relation& relation, Table& table) {
     for (const uint32_t column : table.key) {
       if (table.columns[column].not_null || declared.primary_key) continue;
       declared.identity_index.site.Fail(
-          kWrongObjectType, fmt::format("the replica identity has the nullable column {}", table.columns[column].name),
+          sqlstate::kWrongObjectType,
+          fmt::format("the replica identity has the nullable column {}", table.columns[column].name),
           "declare the column NOT NULL");
     }
   }

@@ -75,7 +75,8 @@ Type TypeNames::Builtin(TypeId id, const PgQuery__TypeName& name, const Site& si
     type.precision = std::min(take("precision", 0, INT32_MAX, -1), kFractionDigitsMax);
   }
   if (next < modifiers.size()) {
-    site.Fail(kSyntaxError, fmt::format("too many modifiers for type {}", Type::Of(id).Name()), "remove them");
+    site.Fail(sqlstate::kSyntaxError, fmt::format("too many modifiers for type {}", Type::Of(id).Name()),
+              "remove them");
   }
   return resolver_.Collated(type, "default");
 }

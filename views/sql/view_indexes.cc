@@ -29,7 +29,8 @@ std::vector<IndexColumn> UsableColumns(const PgQuery__IndexStmt& index, const Vi
     const uint32_t column =
         ViewColumn(view, element.expr != nullptr ? DefaultColumnName(*element.expr) : element.name, site);
     if (view.columns[column].type.id == TypeId::kJson) {
-      site.Fail(kUndefinedObject, fmt::format("column {} is json, which cannot be indexed", view.columns[column].name),
+      site.Fail(sqlstate::kUndefinedObject,
+                fmt::format("column {} is json, which cannot be indexed", view.columns[column].name),
                 "cast it to jsonb in the view");
     }
     columns.push_back({column, OrderOf(element.ordering, element.nulls_ordering)});

@@ -7,7 +7,7 @@ namespace viewkeeper {
 
 Value MakeArray(RowView elements, Arena& arena) {
   size_t payload = 0;
-  for (const Value& element : elements) payload += element.has_bytes() ? element.bytes().size() : 0;
+  for (const Value& element : elements) payload += element.byte_count();
   CheckGrowth(payload);
   std::string bytes;
   AppendRow(elements, bytes);

@@ -93,7 +93,7 @@ std::string FindCollation(std::string_view name) {
   }
   std::ranges::replace(locale, '_', '-');
   if (!IsKnownLanguage(locale) || OpenCollator(locale) == nullptr) {
-    Throw(MakeError("42704", "collation \"{}\" does not exist", name)
+    Throw(MakeError(sqlstate::kUndefinedObject, "collation \"{}\" does not exist", name)
               .WithHint("use C, C.UTF-8 or an ICU locale such as pt-BR-x-icu"));
   }
   return locale;
@@ -101,7 +101,7 @@ std::string FindCollation(std::string_view name) {
 
 std::string CollationKey(std::string_view collation, std::string_view text) {
   const UCollator* collator = OpenCollator(collation);
-  if (collator == nullptr) Throw("42704", "collation \"{}\" does not exist", collation);
+  if (collator == nullptr) Throw(sqlstate::kUndefinedObject, "collation \"{}\" does not exist", collation);
   const icu::UnicodeString wide = ToUtf16(text);
   std::string key(text.size() * 2 + 16, '\0');
   const auto fill = [&] {

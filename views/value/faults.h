@@ -10,7 +10,6 @@ namespace viewkeeper {
 namespace sqlstate {
 inline constexpr std::string_view kTextTooLong = "22001";
 inline constexpr std::string_view kOutOfRange = "22003";
-inline constexpr std::string_view kNullNotAllowed = "22004";
 inline constexpr std::string_view kBadDatetime = "22007";
 inline constexpr std::string_view kDatetimeOverflow = "22008";
 inline constexpr std::string_view kBadText = "22P02";

@@ -8,7 +8,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "floats are stored as they lie in memory");
 
-size_t SizeBound(Value value) { return 1 + 2 * kVarintBytesMax + (value.has_bytes() ? value.bytes().size() : 0); }
+size_t SizeBound(Value value) { return 1 + 2 * kVarintBytesMax + value.byte_count(); }
 
 char* WriteValue(Value value, char* out) {
   *out++ = static_cast<char>(value.kind());

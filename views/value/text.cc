@@ -85,7 +85,8 @@ void AppendCharacter(char32_t character, std::string& out) {
 void CheckEncoding(std::string_view bytes) {
   while (!bytes.empty()) {
     const auto first = static_cast<uint8_t>(bytes.front());
-    if (TakeCodePoint(bytes) <= 0) Throw("22021", "invalid byte sequence for encoding \"UTF8\": 0x{:02x}", first);
+    if (TakeCodePoint(bytes) <= 0)
+      Throw(sqlstate::kBadEncoding, "invalid byte sequence for encoding \"UTF8\": 0x{:02x}", first);
   }
 }
 

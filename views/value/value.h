@@ -54,6 +54,7 @@ class Value {
   int64_t unscaled() const { return word_; }
   uint32_t scale() const { return size_; }
   std::string_view bytes() const { return {std::bit_cast<const char*>(word_), size_}; }
+  size_t byte_count() const { return has_bytes() ? size_ : 0; }
   Error error() const;  // Requires: is_error().
 
   // The same value with its bytes, if any, in `arena`.

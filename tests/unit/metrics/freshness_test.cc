@@ -93,7 +93,7 @@ TEST(MaxStaleness, PassesOnlyAWholeStoreThatIsShownFresh) {
   refused[2].has_caught_up = false;
   refused[3].incomplete = Error{};
   refused[4].changes_waiting = 1;
-  for (const StoreStatus& status : refused) EXPECT_EQ(outcome(status), kTooStale) << &status - refused.data();
+  for (const StoreStatus& status : refused) EXPECT_EQ(outcome(status), sqlstate::kTooOld) << &status - refused.data();
 }
 
 TEST(Diagnosis, ClaimsNoMoreThanTheEvidenceShows) {

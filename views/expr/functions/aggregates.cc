@@ -185,7 +185,7 @@ bool IsOrderedSetAggregate(std::string_view name) {
 Aggregate ResolveAggregate(const Resolver& resolver, std::string_view name, std::vector<ExprPtr> args) {
   BoundCall call = BindCall(resolver, name, std::move(args));
   const Definition& definition = call.overload->definition;
-  if (definition.make == nullptr) Throw("42809", "{} is not an aggregate function", name);
+  if (definition.make == nullptr) Throw(sqlstate::kWrongObjectType, "{} is not an aggregate function", name);
   return {std::string(name), std::move(call.args), call.results.front(), definition.upkeep, definition.make};
 }
 

@@ -66,7 +66,7 @@ bool Holds(Value array, Value wanted, const Call& call) {
 auto IsSought(const Call& call) {
   return [type = call.type(0).Element(), sought = call.args[1]](Value element) {
     if (element.is_null() || sought.is_null()) return element.is_null() == sought.is_null();
-    Interruption::NoteWork(sought.has_bytes() ? sought.bytes().size() : 0);
+    Interruption::NoteWork(sought.byte_count());
     return Compare(type, element, sought) == 0;
   };
 }
@@ -106,7 +106,7 @@ Value Replace(Value array, const Call& call) {
 Value Trim(Value array, int64_t count, const Call& call) {
   const std::vector<Value> elements = ReadArray(array);
   if (count < 0 || count > std::ssize(elements)) {
-    Throw("2202E", "number of elements to trim must be between 0 and {}", elements.size());
+    Throw(sqlstate::kBadArraySubscript, "number of elements to trim must be between 0 and {}", elements.size());
   }
   return MakeArray(RowView(elements).first(elements.size() - count), call.arena());
 }

@@ -80,7 +80,7 @@ void CheckPairs(std::span<const ExprPtr> args) {
 std::string ZipObject(Value key_array, Value value_array, const Call& call) {
   const std::vector<Value> keys = ReadArray(key_array);
   const std::vector<Value> values = ReadArray(value_array);
-  if (keys.size() != values.size()) Throw("2202E", "mismatched array dimensions");
+  if (keys.size() != values.size()) Throw(sqlstate::kBadArraySubscript, "mismatched array dimensions");
   std::string json = "{";
   for (size_t i = 0; i < keys.size(); ++i) {
     if (keys[i].is_null()) Throw(sqlstate::kNullNotAllowed, "null value not allowed for object key");

@@ -37,7 +37,7 @@ class Parser {
 
  private:
   [[noreturn]] void Fail(std::string_view expected) const {
-    Throw("42601", "syntax error in the JSON path \"{}\": expected {} at character {}", whole_, expected,
+    Throw(sqlstate::kSyntaxError, "syntax error in the JSON path \"{}\": expected {} at character {}", whole_, expected,
           CountCharacters(whole_) - CountCharacters(rest_) + 1);
   }
 

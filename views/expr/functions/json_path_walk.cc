@@ -124,7 +124,7 @@ class Walker {
         return next(Store(step.text));  // The path may leave its cache before the result is read.
       case kVariable:
         if (const auto value = FindMember(variables_, step.text)) return next(*value);
-        Throw("42704", "could not find jsonpath variable \"{}\"", step.text);
+        Throw(sqlstate::kUndefinedObject, "could not find jsonpath variable \"{}\"", step.text);
       case kSign:
         return std::ranges::all_of(Operand(step.operands[0], place), [&](JsonView operand) {
           if (operand.kind() != JsonKind::kNumber)
@@ -222,8 +222,8 @@ class Walker {
 
   Value Calculate(const JsonStep& step, const Place& place) {
     const Items lefts = Operand(step.operands[0], place);
-    const Value right = SingleNumber(Operand(step.operands[1], place), "22038", "right operand");
-    const Value left = SingleNumber(lefts, "22038", "left operand");
+    const Value right = SingleNumber(Operand(step.operands[1], place), sqlstate::kNotOneJsonItem, "right operand");
+    const Value left = SingleNumber(lefts, sqlstate::kNotOneJsonItem, "left operand");
     if (step.text == "+") return AddNumerics(left, right, arena_);
     if (step.text == "-") return SubtractNumerics(left, right, arena_);
     if (step.text == "*") return MultiplyNumerics(left, right, arena_);

@@ -43,7 +43,7 @@ std::optional<bool> Match(const Call& call) {
   const std::vector<JsonView> items = query.Items();
   if (items.size() == 1 && items[0].kind() == JsonKind::kBoolean) return items[0].text() == "true";
   if (query.silent || (items.size() == 1 && items[0].kind() == JsonKind::kNull)) return std::nullopt;
-  Throw("22038", "single boolean result is expected");
+  Throw(sqlstate::kNotOneJsonItem, "single boolean result is expected");
 }
 
 std::optional<JsonView> QueryFirst(const Call& call) {

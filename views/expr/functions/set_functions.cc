@@ -190,7 +190,7 @@ SetFunction ResolveSetFunction(const Resolver& resolver, std::string_view name, 
   if (call.overload->definition.run == nullptr)
     Throw(sqlstate::kNotSupported, "function {} does not return rows", name);
   if (call.results.empty() == declared_columns.empty()) {
-    Throw("42601", "a column definition list is {} for functions returning \"record\"",
+    Throw(sqlstate::kSyntaxError, "a column definition list is {} for functions returning \"record\"",
           call.results.empty() ? "required" : "only allowed");
   }
   SetFunction function{std::string(name), std::move(call.args), std::move(declared_columns),
