@@ -1,5 +1,6 @@
 """PostgreSQL, Debezium, Kafka and viewkeeper together."""
 
+import ctypes
 import contextlib
 import json
 import sqlite3
@@ -145,8 +146,14 @@ def tls_flags(stack, **changes):
     return flags + [f"--kafka={key}={value}" for key, value in settings.items()]
 
 
-def test_sasl_plain_over_tls(shop, serve):
-    service = serve("rocksdb", tls_flags(shop.stack))
+NEEDS_SCRAM = pytest.mark.skipif(
+    ctypes.CDLL("librdkafka.so.1").rd_kafka_version() < 0x02060100, reason="Kafka 4 refuses SCRAM before librdkafka 2.6.1"
+)
+
+
+@pytest.mark.parametrize("mechanism", ["PLAIN", pytest.param("SCRAM-SHA-512", marks=NEEDS_SCRAM)])
+def test_sasl_over_tls(shop, serve, mechanism):
+    service = serve("rocksdb", tls_flags(shop.stack, **{"sasl.mechanism": mechanism}))
     service.catch_up()
     assert_views_equal(shop.database, service.data)
     assert shop.stack.env["STACK_PASSWORD"] not in service.log.read_text() + service.get("/metrics")[1]
