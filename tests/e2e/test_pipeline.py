@@ -1,7 +1,7 @@
 """PostgreSQL, Debezium, Kafka and viewkeeper together."""
 
-import ctypes
 import contextlib
+import ctypes
 import json
 import sqlite3
 import subprocess
@@ -147,7 +147,8 @@ def tls_flags(stack, **changes):
 
 
 NEEDS_SCRAM = pytest.mark.skipif(
-    ctypes.CDLL("librdkafka.so.1").rd_kafka_version() < 0x02060100, reason="Kafka 4 refuses SCRAM before librdkafka 2.6.1"
+    ctypes.CDLL("librdkafka.so.1").rd_kafka_version() < 0x02060100,
+    reason="Kafka 4 refuses SCRAM before librdkafka 2.6.1",
 )
 
 

@@ -1,5 +1,5 @@
 # A service with its own views in each pod, which it reads at 127.0.0.1:5433. Needs Kubernetes 1.29.
-# A new pod copies the store of statefulset.yaml. Without VIEWKEEPER_RESTORE_FROM, it reads the topics from their start.
+# A new pod copies the store of ../replicas. Without VIEWKEEPER_RESTORE_FROM, it reads the topics from their start.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
