@@ -25,3 +25,9 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/deploy/debian/)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)
+
+string(TIMESTAMP today "%a, %d %b %Y 00:00:00 +0000" UTC)
+file(WRITE ${generated}/changelog "viewkeeper (${PROJECT_VERSION}) unstable; urgency=medium\n\n"
+     "  * See CHANGELOG.md.\n\n -- ${CPACK_PACKAGE_CONTACT}  ${today}\n")
+execute_process(COMMAND gzip --best --no-name --force ${generated}/changelog COMMAND_ERROR_IS_FATAL ANY)
+install_for_debian(${generated}/changelog.gz TYPE DOC)

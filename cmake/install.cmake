@@ -5,13 +5,12 @@ include(CMakePackageConfigHelpers)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 add_custom_command(
-  OUTPUT ${generated}/viewkeeper.1.gz ${generated}/viewkeeper ${generated}/_viewkeeper ${generated}/changelog.gz
+  OUTPUT ${generated}/viewkeeper.1.gz ${generated}/viewkeeper ${generated}/_viewkeeper
   COMMAND viewkeeper manual > viewkeeper.1
   COMMAND viewkeeper completion bash > viewkeeper
   COMMAND viewkeeper completion zsh > _viewkeeper
-  COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/CHANGELOG.md changelog
-  COMMAND gzip --best --no-name --force viewkeeper.1 changelog
-  DEPENDS viewkeeper CHANGELOG.md
+  COMMAND gzip --best --no-name --force viewkeeper.1
+  DEPENDS viewkeeper
   WORKING_DIRECTORY ${generated}
   COMMENT "Writing the man page and the shells' completion")
 add_custom_target(documentation ALL DEPENDS ${generated}/viewkeeper.1.gz)
@@ -22,7 +21,7 @@ install(FILES ${generated}/viewkeeper.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/m
 install(FILES ${generated}/viewkeeper DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES deploy/systemd/viewkeeper.service DESTINATION lib/systemd/system)
 # As they lie in the checkout, so that the pages' links hold.
-install(FILES README.md ${generated}/changelog.gz TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples schemas TYPE DOC PATTERN data EXCLUDE PATTERN build EXCLUDE)
 install(DIRECTORY deploy/kubernetes deploy/monitoring deploy/systemd DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
 

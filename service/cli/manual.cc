@@ -10,7 +10,6 @@ namespace viewkeeper {
 namespace {
 
 constexpr std::string_view kHead = R"(.TH VIEWKEEPER 1 "" "{0}" "User Commands"
-.nh
 .ad l
 .SH NAME
 viewkeeper \- keep PostgreSQL materialized views on local disk
@@ -60,7 +59,7 @@ std::string Roff(std::string_view text) {
                      {{"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}, {"`", "\\(ga"}, {"^", "\\(ha"}, {"\n", "\n\\&"}});
 }
 
-std::string RoffFlag(const Setting& setting) { return fmt::format("\\fB\\-\\-{}\\fR", Roff(setting.name)); }
+std::string RoffFlag(const Setting& setting) { return fmt::format("\\%\\fB\\-\\-{}\\fR", Roff(setting.name)); }
 
 std::string RoffCommand(const Command& command) {
   std::string text = fmt::format(".SS {}\n{}.\n", Roff(command.name), Roff(command.summary));
