@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "views/catalog/unread_results.h"
 #include "views/plan/rewrite.h"
 
 namespace viewkeeper {
@@ -251,16 +252,11 @@ void DropUnreadColumns(Source& source, const SlotSet& read) {
   }
 }
 
+// The binder has pruned too, but inlining and moved filters leave more columns unread.
 void Prune(Query& query) {
   PushFiltersDown(query);
   const SlotSet read = SlotsRead(query);
-  if (query.grouping) {
-    std::erase_if(query.grouping->calls, [&](const AggregateCall& call) { return !read.contains(call.slot); });
-    std::erase_if(query.grouping->keys, [&](const GroupKey& key) { return key.dependent && !read.contains(key.slot); });
-  }
-  if (query.windowing) {
-    std::erase_if(query.windowing->calls, [&](const WindowCall& call) { return !read.contains(call.slot); });
-  }
+  DropUnreadResults(query, [&](Slot slot) { return read.contains(slot); });
   NoteRowsNeeded(query);
   // Backwards, because a later source's dropped column may have been the only reader of an earlier one's.
   for (size_t i = query.sources.size(); i-- > 0;) {

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "views/base/error.h"
+#include "views/catalog/unread_results.h"
 #include "views/sql/limits.h"
 #include "views/sql/rewriter.h"
 
@@ -57,7 +58,8 @@ class Pruner final : public Rewriter {
 
     EditExprs(query.outputs, std::ref(*this));
     EditExprs(query.having, std::ref(*this));
-    PruneStage(query);
+    DropUnreadResults(query, [&](Slot slot) { return read_[slot]; });
+    if (query.windowing && query.windowing->calls.empty()) query.windowing.reset();
     EditStageExprs(query, std::ref(*this));
     EditExprs(query.where, std::ref(*this));
     for (size_t i = query.sources.size(); i-- > 0;) PruneSource(query.sources[i]);
@@ -66,17 +68,6 @@ class Pruner final : public Rewriter {
   }
 
  private:
-  void PruneStage(Query& query) {
-    if (query.grouping) {
-      std::erase_if(query.grouping->keys, [&](const GroupKey& key) { return key.dependent && !read_[key.slot]; });
-      std::erase_if(query.grouping->calls, [&](const AggregateCall& call) { return !read_[call.slot]; });
-    }
-    if (query.windowing) {
-      std::erase_if(query.windowing->calls, [&](const WindowCall& call) { return !read_[call.slot]; });
-      if (query.windowing->calls.empty()) query.windowing.reset();
-    }
-  }
-
   void PruneSource(Source& source) {
     EditExprs(source, std::ref(*this));
     if (source.ordinality && !read_[source.columns.back()->slot]) {
