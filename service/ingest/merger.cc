@@ -4,6 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "service/cdc/position.h"
 #include "service/ingest/commit_order.h"
 #include "views/base/bytes.h"
 
@@ -12,10 +13,9 @@ namespace {
 
 // Releasing this many at once, partition by partition, is cheaper than following each transaction across them.
 constexpr size_t kChosenRecordsMax = 2048;
-constexpr int64_t kBacklogRecordsMin = 1000;
 constexpr std::chrono::milliseconds kWatchPeriod{100};
 
-// A held record = HeldRecord | for each change: HeldChange | sized key | sized group | sized row
+// A held record = HeldRecord | a BEGIN's Begin | for each change: HeldChange | sized key | sized group | sized row
 struct HeldRecord {
   int64_t offset = 0;
   uint64_t hash = 0;
@@ -24,6 +24,7 @@ struct HeldRecord {
   bool is_heartbeat = false;
   bool null_as_default = false;
   bool has_turn = false;
+  bool is_begin = false;
 };
 
 struct HeldChange {
@@ -86,17 +87,20 @@ void Merger::Hold(const Record& record, const Decoded& decoded) {
     gate_.Loosen(decoded.source_time_us);
   const bool has_turn = !incoming_.changes().empty() && (decoded.kind == Decoded::Kind::kChange ||
                                                          decoded.transaction.kind == TransactionNote::Kind::kNone);
+  const TransactionNote& note = decoded.transaction;
+  const bool is_begin = waits_for_transactions_ && note.kind == TransactionNote::Kind::kBegin;
+  const int64_t stamp_ns = SentTimeOf(record);
   bytes_.clear();
   AppendPlain(HeldRecord{record.offset, HashRecord(record), decoded.source_time_us, decoded.kind, decoded.is_heartbeat,
-                         decoded.null_as_default, has_turn},
+                         decoded.null_as_default, has_turn, is_begin},
               bytes_);
+  if (is_begin) AppendPlain(TransactionState::Begin{note.id, note.time_us, stamp_ns}, bytes_);
   for (const ChangeBatch::Change& change : incoming_.changes()) {
     AppendPlain(HeldChange{change.header, change.table, change.has_placeholder}, bytes_);
     for (const std::string_view part : {change.key, change.group, change.row}) AppendSized(part, bytes_);
   }
   if (waits_for_transactions_) {
-    const bool is_backlog = record.offset < std::max(lane.fence, lane.known_end - kBacklogRecordsMin);
-    gate_.Note(lane.id, {record.offset, now_ms_, is_backlog}, decoded, incoming_);
+    gate_.Note(lane.id, {record.offset, stamp_ns}, decoded, incoming_);
   } else {
     gate_.NoteFree(lane.id);
   }
@@ -135,7 +139,6 @@ void Merger::NoteSurvey(const Survey& survey) {
 }
 
 void Merger::Tend(Clock::time_point now) {
-  now_ms_ = std::chrono::duration_cast<std::chrono::milliseconds>(now.time_since_epoch()).count();
   if (input_ended_ || (has_survey_ && now >= next_watch_)) WatchForHoldup(now);
   if (!has_survey_) return;
   for (Lane& lane : lanes_) {
@@ -201,10 +204,12 @@ void Merger::ChooseInOrder() {
 }
 
 void Merger::Advance(size_t records_max, int64_t before_us) {
-  gate_.Advance(records_max, before_us, [&](uint32_t lane, int64_t offset) {
+  gate_.Advance(records_max, before_us, [&](uint32_t lane, const TransactionGate::Arrival& record) {
     // The gate takes a partition that holds only other records to be still unread.
-    const auto is_past = [&](const Lane& other) { return other.read_to >= other.round_end || gate_.Holds(other.id); };
-    return HasArrived(lanes_[lane], offset) && (input_ended_ || std::ranges::all_of(lanes_, is_past));
+    const auto is_past = [&](const Lane& other) {
+      return other.read_to >= other.round_end || gate_.IsReadPast(other.id, record);
+    };
+    return HasArrived(lanes_[lane], record.offset) && (input_ended_ || std::ranges::all_of(lanes_, is_past));
   });
 }
 
@@ -220,6 +225,7 @@ Merger::Released Merger::Release(ChangeBatch& batch) {
   Lane& lane = *chosen_.back();
   ByteReader reader(lane.held.front());
   const auto held = ReadPlain<HeldRecord>(reader);
+  if (held.is_begin) gate_.NoteReleased(lane.id, ReadPlain<TransactionState::Begin>(reader));
   while (!reader.done()) {
     auto [header, table, has_placeholder] = ReadPlain<HeldChange>(reader);
     const Origin& origin = incoming_.origins()[header.origin];

@@ -121,7 +121,6 @@ class Merger {
   std::vector<Lane*> chosen_;
   std::optional<Round> round_;
   bool wants_round_ = false;
-  int64_t now_ms_ = 0;                      // At the last Tend().
   std::optional<SourcePosition> released_;  // Of the last change that waited for its turn.
   bool has_survey_ = false;
   bool input_ended_ = false;

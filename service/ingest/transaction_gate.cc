@@ -5,16 +5,19 @@
 #include <algorithm>
 #include <cstring>
 
+#include "service/ingest/commit_order.h"
+
 namespace viewkeeper {
 namespace {
 
 using Kind = TransactionNote::Kind;
 
-// No connector restarts faster than this, so events that were sent closer together are of one run.
-constexpr int64_t kRestartNsMin = 100'000'000;
+// No record waits longer in the connector's queue.
+constexpr int64_t kQueuedNsMax = 600'000'000'000;
 constexpr size_t kRecentSlots = 4096;
-constexpr size_t kResentMax = 32768;   // Further repeats are then not counted.
-constexpr size_t kHeartbeatsMax = 16;  // A newer one then replaces the last.
+constexpr size_t kResentMax = 32768;     // Further repeats are then not counted.
+constexpr size_t kStoredBeginsMax = 32;  // The oldest is then forgotten.
+constexpr size_t kHeartbeatsMax = 16;    // A newer one then replaces the last.
 
 }  // namespace
 
@@ -28,6 +31,12 @@ void TransactionGate::Piece::Extend(const Piece& event) {
   end = event.end;
   last_order = event.last_order;
   last_sent_ns = event.last_sent_ns;
+}
+
+// A copy of a topic may have been stamped anew.
+bool TransactionGate::Piece::HasSendersStamp() const {
+  return arrival.stamp_ns > 0 && first_sent_ns / 1'000'000 <= arrival.stamp_ns / 1'000'000 &&
+         arrival.stamp_ns - kQueuedNsMax < first_sent_ns;
 }
 
 void TransactionGate::Pieces::Push(const Piece& piece) {
@@ -46,7 +55,10 @@ void TransactionGate::Pieces::Pop() {
 TransactionGate::TransactionGate(Spool& spool, TransactionState state)
     : spool_(spool), state_(std::move(state)), logs_(state_.logs.size()), connectors_(state_.connectors.size()) {
   has_changed_ = std::exchange(state_.is_off, false);
-  for (uint32_t log = 0; log < logs_.size(); ++log) connectors_.at(state_.logs[log].connector).log = log;
+  for (uint32_t log = 0; log < logs_.size(); ++log) {
+    connectors_.at(state_.logs[log].connector).log = log;
+    for (const TransactionState::Begin& begin : state_.logs[log].begins) NoteBegin(log, begin);
+  }
   for (uint32_t id = 0; id < connectors_.size(); ++id)
     connectors_[id].has_events = state_.connectors[id].events.id != 0;
 }
@@ -94,8 +106,28 @@ uint64_t TransactionGate::free(uint32_t id) const {
   return std::min({lane.taken_from, head(lane.events), head(lane.ends)});
 }
 
+bool TransactionGate::IsReadPast(uint32_t id, const Arrival& record) const {
+  const Lane& lane = lanes_[id];
+  // A BEGIN may come again behind a later transaction's END.
+  return !lane.events.empty() || (!lane.ends.empty() && lane.stamp_ns >= record.stamp_ns);
+}
+
+bool TransactionGate::HasPassed(const TransactionState::Log& log, const TransactionState::Begin& begin) const {
+  return begin.id == log.ends.id || begin.time_us < log.ends.time_us - kCommitSkewUsMax ||
+         log.applied.Contains(begin.id) || IsLoose(log.connector, begin.time_us);
+}
+
+void TransactionGate::NoteReleased(uint32_t lane, const TransactionState::Begin& begin) {
+  TransactionState::Log& log = state_.logs[LogOf(lane)];
+  if (HasPassed(log, begin)) return;
+  if (log.begins.size() >= kStoredBeginsMax) log.begins.erase(log.begins.begin());
+  log.begins.push_back(begin);
+  has_changed_ = true;
+}
+
 std::optional<std::string> TransactionGate::TakeState() {
   for (TransactionState::Log& log : state_.logs) {
+    std::erase_if(log.begins, [&](const TransactionState::Begin& begin) { return HasPassed(log, begin); });
     // All that a heartbeat saw finished committed before it, and so has passed once it has.
     auto& heartbeats = connectors_[log.connector].heartbeats;
     const auto last = std::find_if(heartbeats.rbegin(), heartbeats.rend(),
@@ -119,11 +151,8 @@ uint32_t TransactionGate::ConnectorNamed(std::string_view name) {
 }
 
 uint32_t TransactionGate::ConnectorOf(uint32_t origin, const ChangeBatch& changes) {
-  while (origins_.size() <= origin) {
-    const Origin& added = changes.origins()[origins_.size()];
-    origins_.emplace_back(ConnectorNamed(added.connector), added.run);
-  }
-  return origins_[origin].first;
+  while (origins_.size() <= origin) origins_.push_back(ConnectorNamed(changes.origins()[origins_.size()].connector));
+  return origins_[origin];
 }
 
 uint32_t TransactionGate::LogOf(uint32_t id) {
@@ -141,7 +170,6 @@ uint32_t TransactionGate::LogOf(uint32_t id) {
     SetPartitionCounts(std::move(partition_counts_));
   }
   logs_[log].lanes.push_back(id);
-  logs_[log].begun.resize(kRecentSlots);
   return lane.log.emplace(log);
 }
 
@@ -156,7 +184,8 @@ TransactionGate::Resent* TransactionGate::ResentOf(uint32_t connector, const Com
 void TransactionGate::Note(uint32_t lane, const Arrival& arrival, const Decoded& decoded, const ChangeBatch& changes) {
   const TransactionNote& note = decoded.transaction;
   const uint64_t first = lanes_[lane].records++;
-  Piece piece{.first = first, .end = first + 1, .events = 1, .arrival = arrival};
+  Piece piece{.first = first, .end = first + 1, .events = 1, .arrival = arrival, .lane = lane};
+  lanes_[lane].stamp_ns = arrival.stamp_ns;
   if (note.kind == Kind::kBegin || note.kind == Kind::kEnd) return NoteBoundary(lane, piece, note);
   if (changes.changes().empty()) return;
 
@@ -199,12 +228,7 @@ void TransactionGate::NoteBoundary(uint32_t id, Piece end, const TransactionNote
   const TransactionState::Log& stored = state_.logs[log_id];
   end.mark = {note.id, note.order, note.time_us};
   end.events = note.events;
-  if (note.kind == Kind::kBegin) {
-    CommitMark& slot = log.begun[note.id % kRecentSlots];
-    if (slot.id == note.id && slot.time_us == note.time_us) ResentOf(stored.connector, end.mark);
-    if (note.time_us >= slot.time_us) slot = end.mark;
-    return;
-  }
+  if (note.kind == Kind::kBegin) return NoteBegin(log_id, {note.id, note.time_us, end.arrival.stamp_ns});
   if (stored.ends.Covers(end.mark)) return;
   if (lane.newest_end.Covers(end.mark)) {
     if (Resent* resent = ResentOf(stored.connector, end.mark)) resent->end = end;
@@ -212,7 +236,34 @@ void TransactionGate::NoteBoundary(uint32_t id, Piece end, const TransactionNote
   }
   lane.newest_end.MoveTo(end.mark);
   log.latest_us = std::max(log.latest_us, note.time_us);
+  log.latest_end = end;
   lane.ends.Push(end);
+}
+
+void TransactionGate::NoteBegin(uint32_t log, const TransactionState::Begin& begin) {
+  logs_[log].begun.resize(kRecentSlots);
+  TransactionState::Begin& slot = logs_[log].begun[begin.id % kRecentSlots];
+  if (slot.id != begin.id || slot.time_us != begin.time_us) {
+    if (begin.time_us >= slot.time_us) slot = begin;
+  } else if (Resent* resent = ResentOf(state_.logs[log].connector, {.id = begin.id, .time_us = begin.time_us})) {
+    resent->begins_ns.push_back(begin.stamp_ns);
+  }
+}
+
+void TransactionGate::NoteRepeat(const Piece& event) {
+  Resent* resent = ResentOf(event.connector, event.mark);
+  if (resent == nullptr) return;
+  Repeat added{event};
+  bool is_last = true;
+  for (size_t i = resent->repeats.size(); i-- > 0;) {
+    Repeat& earlier = resent->repeats[i];
+    if (earlier.piece.lane != event.lane) continue;
+    if (std::exchange(is_last, false) && earlier.piece.IsContinuedBy(event) && event.first_order <= earlier.order_max)
+      return earlier.piece.Extend(event);
+    if (earlier.piece.last_order >= event.first_order)
+      added.order_max = std::min(added.order_max, earlier.piece.last_order);
+  }
+  resent->repeats.push_back(added);
 }
 
 void TransactionGate::NoteEvent(uint32_t id, const Piece& event, uint64_t change_order) {
@@ -231,14 +282,7 @@ void TransactionGate::NoteEvent(uint32_t id, const Piece& event, uint64_t change
   // The log's position comes first, because a restart may number a transaction's events anew.
   const std::pair place(change_order, event.first_order);
   const bool is_newest = event.mark.id == lane.newest.id && event.mark.time_us <= lane.newest.time_us;
-  if (is_newest ? place <= lane.newest_place : lane.newest.Covers(event.mark)) {
-    Resent* resent = ResentOf(event.connector, event.mark);
-    if (resent == nullptr) return;
-    const auto last = std::find_if(resent->pieces.rbegin(), resent->pieces.rend(),
-                                   [&](const Piece& piece) { return piece.origin == event.origin; });
-    if (last != resent->pieces.rend() && last->IsContinuedBy(event)) return last->Extend(event);
-    return resent->pieces.push_back(event);
-  }
+  if (is_newest ? place <= lane.newest_place : lane.newest.Covers(event.mark)) return NoteRepeat(event);
   if (!is_newest) lane.newest.MoveTo(event.mark);
   lane.newest_place = place;
   if (is_newest && !lane.events.empty() && lane.events.back().IsContinuedBy(event)) {

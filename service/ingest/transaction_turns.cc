@@ -10,7 +10,6 @@ namespace {
 
 // Once this much later a commit has been sent, the END of an earlier one is no longer on its way.
 constexpr int64_t kMovedOnUs = 5'000'000;
-constexpr int64_t kLateEndMs = 500;
 constexpr uint64_t kPruneEvery = 1024;
 
 constexpr std::string_view kWayOut = "to go on without it, run with --partial-transactions or `viewkeeper bootstrap`";
@@ -115,7 +114,7 @@ bool TransactionGate::IsNext(uint32_t log_id, uint32_t lane, HasArrived has_arri
   // A logical message takes such a place too, and has no END.
   const bool lacks_one = previous > stored.ends.order && stored.ends.order != 0 && previous < end.mark.order &&
                          log.latest_us - end.mark.time_us < kMovedOnUs;
-  return !lacks_one && has_arrived(lane, end.arrival.offset);
+  return !lacks_one && has_arrived(lane, end.arrival);
 }
 
 const TransactionGate::Piece* TransactionGate::EarliestEvents(uint32_t connector) const {
@@ -152,48 +151,77 @@ bool TransactionGate::IsWhole(uint32_t log, HasArrived has_arrived) {
   }
   const auto resent = resent_.empty() ? resent_.end() : resent_.find(std::pair(connector, open.end.mark.id));
   const bool is_resent = resent != resent_.end();
-  const bool is_counted = is_resent && open.end.mark.time_us > unnoted_us_ ? HasLastSending(open, resent->second)
-                                                                           : open.events >= open.end.events;
-  if (!is_counted) return false;
+  const bool has_all_repeats = is_resent && open.end.mark.time_us > unnoted_us_;
+  if (!has_all_repeats && open.events < open.end.events) return false;
   // Events of an earlier transaction, whose END is missing.
   const Piece* other = open.pieces.empty() ? nullptr : EarliestEvents(connector);
   if (other != nullptr && open.pieces.front().mark.Covers(other->mark)) return false;
-  // A restart's END counts only what was sent since, but all before that was in Kafka by then.
-  const Piece& end = is_resent && resent->second.end ? *resent->second.end : open.end;
-  return !(is_resent || MayHaveRestarted(log)) || has_arrived(open.reach.front().first, end.arrival.offset);
+  if (has_all_repeats) return IsWholeAgain(logs_[log], resent->second, has_arrived);
+  return !(is_resent || MayHaveRestarted(log)) || has_arrived(open.end.lane, open.end.arrival);
 }
 
 bool TransactionGate::MayHaveRestarted(uint32_t log_id) const {
   const Log& log = logs_[log_id];
-  if (log.open.events > log.open.end.events) return true;
+  const Open& open = log.open;
+  if (open.events > open.end.events) return true;
   if (partition_counts_.empty()) return false;
-  // Its first BEGIN may have been read before this process began.
-  if (!log.has_passed_one || std::ranges::any_of(log.open.pieces, &Piece::follows_no_commit)) return true;
+  // Its first BEGIN may not have been noted.
+  if (!log.passed_ns || std::ranges::any_of(open.pieces, &Piece::follows_no_commit)) return true;
   if (log.partitions == 1) return false;
-  // Its second may lag in another partition. But a restart begins a new run, and takes its time.
-  const Arrival& end = log.open.end.arrival;
-  const std::optional<uint32_t> last = connectors_[state_.logs[log_id].connector].last_origin;
-  return end.is_backlog || std::ranges::any_of(log.open.pieces, [&](const Piece& piece) {
-           return end.read_ms - piece.arrival.read_ms > kLateEndMs ||
-                  (last && origins_[piece.origin].second != origins_[*last].second);
-         });
+  // Its second may lag in another partition, unless there was no time for a restart.
+  const auto is_just_before = [&](int64_t stamp_ns) {
+    return std::abs(open.end.arrival.stamp_ns - stamp_ns) < kRestartNsMin;
+  };
+  if (is_just_before(*log.passed_ns)) return false;
+  const TransactionState::Begin* begin = log.begun.empty() ? nullptr : &log.begun[open.end.mark.id % log.begun.size()];
+  return begin == nullptr || begin->id != open.end.mark.id || !is_just_before(begin->stamp_ns);
 }
 
-// Whether all has come that was sent since the events' numbers last began at 1.
-bool TransactionGate::HasLastSending(const Open& open, const Resent& resent) const {
-  int64_t since_ns = 0;
-  for (const std::vector<Piece>* pieces : {&open.pieces, &resent.pieces}) {
-    for (const Piece& piece : *pieces) {
-      if (piece.first_order == 1) since_ns = std::max(since_ns, piece.first_sent_ns);
-    }
+// An END may count only what was sent since a restart, but all before that was in Kafka by then.
+bool TransactionGate::IsWholeAgain(Log& log, const Resent& resent, HasArrived has_arrived) {
+  Open& open = log.open;
+  const Piece& last = resent.end ? *resent.end : open.end;
+  if (HasAllCountedBy(last, open, resent) || (resent.end && HasAllCountedBy(open.end, open, resent)))
+    return has_arrived(last.lane, last.arrival);
+  // The stamps may be a broker's, or the clock was set back. A connector that has gone on for long has sent it all.
+  const auto is_much_later = [&](const Piece& end) {
+    return (end.arrival.stamp_ns - last.arrival.stamp_ns) / 1000 >= kMovedOnUs;
+  };
+  if (!open.later_end || !is_much_later(*open.later_end)) open.later_end = log.latest_end;
+  return open.events >= last.events && is_much_later(*open.later_end) &&
+         has_arrived(open.later_end->lane, open.later_end->arrival);
+}
+
+// Whether all has come that was sent from when the events' numbers last began at 1 until this END.
+bool TransactionGate::HasAllCountedBy(const Piece& end, const Open& open, const Resent& resent) {
+  const auto is_not_later = [&](int64_t stamp_ns) { return stamp_ns - kRestartNsMin < end.arrival.stamp_ns; };
+  int64_t begin_ns = 0;
+  for (const int64_t stamp_ns : resent.begins_ns) {
+    if (is_not_later(stamp_ns)) begin_ns = std::max(begin_ns, stamp_ns);
   }
+  std::vector<Piece> pieces = open.pieces;
+  for (const Repeat& repeat : resent.repeats) pieces.push_back(repeat.piece);
+  const bool has_stamps = end.arrival.stamp_ns > 0 && std::ranges::all_of(pieces, &Piece::HasSendersStamp);
+  std::erase_if(pieces, [&](const Piece& piece) {
+    return has_stamps && (piece.arrival.stamp_ns <= begin_ns - kRestartNsMin || !is_not_later(piece.arrival.stamp_ns));
+  });
+  int64_t since_ns = INT64_MIN;
+  for (const Piece& piece : pieces) {
+    if (piece.first_order == 1) since_ns = std::max(since_ns, piece.first_sent_ns);
+  }
+  std::erase_if(pieces, [&](const Piece& piece) { return piece.last_sent_ns < since_ns; });
+  std::ranges::sort(pieces, {}, [](const Piece& piece) { return std::pair(piece.lane, piece.first); });
   uint64_t events = 0;
-  for (const std::vector<Piece>* pieces : {&open.pieces, &resent.pieces}) {
-    for (const Piece& piece : *pieces) events += piece.last_sent_ns >= since_ns ? piece.events : 0;
+  const Piece* counted = nullptr;
+  for (const Piece& piece : pieces) {
+    // A restart that kept the numbers repeats some.
+    if (has_stamps && counted != nullptr && counted->lane == piece.lane && piece.first_order <= counted->last_order)
+      continue;
+    events += piece.events;
+    counted = &piece;
   }
-  // Repeats are no substitute, unless they can be told from the events that they repeat.
-  const uint64_t counted = resent.end.value_or(open.end).events;
-  return events >= counted && open.events >= counted;
+  // Without stamps, repeats cannot be told from the events that they repeat.
+  return events >= end.events && (has_stamps || open.events >= end.events);
 }
 
 size_t TransactionGate::Close(uint32_t log_id, bool is_whole) {
@@ -201,10 +229,7 @@ size_t TransactionGate::Close(uint32_t log_id, bool is_whole) {
   Open& open = log.open;
   TransactionState::Log& stored = state_.logs[log_id];
   const bool is_resent = !resent_.empty() && resent_.erase(std::pair(stored.connector, open.end.mark.id)) > 0;
-  if (!open.pieces.empty()) {
-    state_.connectors[stored.connector].events.MoveTo(open.pieces.front().mark);
-    connectors_[stored.connector].last_origin = open.pieces.back().origin;
-  }
+  if (!open.pieces.empty()) state_.connectors[stored.connector].events.MoveTo(open.pieces.front().mark);
   // A restored source gives out its ids again.
   if (open.end.mark.order < stored.ends.order) stored.applied = {};
   stored.ends.MoveTo(open.end.mark);
@@ -220,7 +245,9 @@ size_t TransactionGate::Close(uint32_t log_id, bool is_whole) {
       return entry.first.first == stored.connector && entry.second.time_us + kCommitSkewUsMax < stored.ends.time_us;
     });
   }
-  has_changed_ = log.has_passed_one = true;
+  has_changed_ = true;
+  log.passed_ns = open.end.arrival.stamp_ns;
+  open.later_end.reset();
   open.pieces.clear();
   open.reach.clear();
   return std::exchange(open.events, 0) + 1;

@@ -7,7 +7,10 @@ namespace viewkeeper {
 void Fields(auto& archive, CommitMark& it) { archive(it.id, it.order, it.time_us); }
 void Fields(auto& archive, TransactionIds& it) { AsBytes(archive, it, TransactionIds::Append, TransactionIds::Read); }
 void Fields(auto& archive, TransactionState::Connector& it) { archive(it.name, it.events, it.loose_us); }
-void Fields(auto& archive, TransactionState::Log& it) { archive(it.topic, it.connector, it.ends, it.applied); }
+void Fields(auto& archive, TransactionState::Begin& it) { archive(it.id, it.time_us, it.stamp_ns); }
+void Fields(auto& archive, TransactionState::Log& it) {
+  archive(it.topic, it.connector, it.ends, it.applied, it.begins);
+}
 void Fields(auto& archive, TransactionState& it) {
   archive(it.loose_us, it.is_off, it.skipped_us, it.connectors, it.logs);
 }

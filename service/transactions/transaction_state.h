@@ -33,12 +33,20 @@ struct TransactionState {
     int64_t loose_us = 0;  // As below, for this connector alone.
   };
 
+  // A BEGIN that the offsets have passed before its transaction.
+  struct Begin {
+    uint64_t id = 0;
+    int64_t time_us = 0;
+    int64_t stamp_ns = 0;  // Kafka's.
+  };
+
   // A topic that holds BEGIN and END records.
   struct Log {
     std::string topic;
     uint32_t connector = 0;
     CommitMark ends;
     TransactionIds applied;
+    std::vector<Begin> begins;
   };
 
   // Transactions that committed up to this source time are not waited for, since part of one may never be read.

@@ -17,6 +17,7 @@ inline int Below(Random& random, size_t limit) { return static_cast<int>(random(
 struct Sent {
   PartitionName partition;
   std::string json;
+  int64_t timestamp_ms = 0;
 };
 
 // Fills while it is read, and hands its partitions over in any order and in batches of any size.
@@ -32,7 +33,7 @@ class FakeKafka final : public RecordSource {
 
   void Produce(size_t count) {
     for (; count > 0 && !is_full(); --count, ++produced_)
-      logs_[sent_[produced_].partition].push_back(sent_[produced_].json);
+      logs_[sent_[produced_].partition].push_back(&sent_[produced_]);
   }
   bool is_full() const { return produced_ == sent_.size(); }
 
@@ -56,8 +57,10 @@ class FakeKafka final : public RecordSource {
     const PartitionProgress* stored = sequencer.Find(name.first, name.second);
     int64_t& next = next_.try_emplace(name, stored != nullptr ? stored->next_offset : 0).first->second;
     records_.clear();
-    for (int count = 1 + Below(random_, batch_max_); count > 0 && next < std::ssize(log); --count, ++next)
-      records_.push_back({.topic = name.first, .partition = name.second, .offset = next, .payload = log[next]});
+    for (int count = 1 + Below(random_, batch_max_); count > 0 && next < std::ssize(log); --count, ++next) {
+      records_.push_back({.topic = name.first, .partition = name.second, .offset = next, .payload = log[next]->json});
+      records_.back().timestamp_ms = log[next]->timestamp_ms;
+    }
     delivery.records = records_;
     if (next == std::ssize(log)) delivery.reached.push_back({name.first, name.second, next});
     return delivery;
@@ -69,7 +72,7 @@ class FakeKafka final : public RecordSource {
   Random& random_;
   const std::deque<Sent>& sent_;
   const size_t batch_max_;
-  std::map<PartitionName, std::vector<std::string_view>> logs_;
+  std::map<PartitionName, std::vector<const Sent*>> logs_;
   std::map<PartitionName, int64_t> next_;
   std::vector<Record> records_;
   size_t produced_ = 0;

@@ -29,8 +29,7 @@ class Bank {
   struct Habits {
     int32_t transaction_partitions = 1;
     bool has_other_tables = false;  // `notes`, which is read, and `secrets`, which is not.
-    bool renumbers = true;          // After a restart within a transaction, the rest may be counted from 1.
-    int overtaking = 0;             // A record may reach Kafka before so many earlier ones of other partitions.
+    int overtaking = 0;             // A record may reach Kafka before so many earlier ones, or without them at a kill.
     int kill_odds = 0;              // One kill for so many records.
   };
 
@@ -58,9 +57,12 @@ class Bank {
     for (const int row : rows) {
       if (habits_.has_other_tables && Below(random_, 4) == 0) AddOther(transaction);
       const int id = first_id + row;
-      ++event.lsn;
-      event.table = id % 2 == 0 ? "debits" : "credits";
-      event.op = state.contains(id) ? "uuud"[Below(random_, 4)] : 'c';
+      const std::string table = id % 2 == 0 ? "debits" : "credits";
+      const char op = state.contains(id) ? "uuud"[Below(random_, 4)] : 'c';
+      // The rows of a COPY share a position.
+      if (op != 'c' || event.op != 'c' || event.table != table) ++event.lsn;
+      event.table = table;
+      event.op = op;
       event.before = event.op == 'd' ? fmt::format(R"({{"id":{}}})", id) : "null";
       event.after = event.op == 'd' ? "null" : fmt::format(R"({{"id":{},"amount":{}}})", id, state[id] = ++amount_);
       if (event.op == 'd') state.erase(id);
@@ -83,28 +85,29 @@ class Bank {
   // All that reaches Kafka, in that order.
   std::deque<Sent> Send() {
     std::deque<Sent> delivered;
-    for (Cursor stored; stored.transaction < transactions_.size(); clock_us_ += 2'000'000) {
-      std::vector<std::pair<Sent, Cursor>> run = Run(stored);
-      const bool is_killed = run.back().second.transaction < transactions_.size();
+    for (Cursor stored; stored.transaction < transactions_.size(); clock_us_ += kRestartUs) {
+      const std::vector<Step> run = Run(stored);
+      const bool is_killed = run.back().cursor.transaction < transactions_.size();
       // The last records are in flight. Each partition gets some of them, from the first on.
-      const size_t acknowledged =
-          is_killed ? run.size() - Below(random_, std::min<size_t>(run.size() - safe_ + 1, 14)) : run.size();
-      const size_t start = delivered.size();
+      const size_t acknowledged = run.size() - (is_killed ? Below(random_, std::min<size_t>(run.size() + 1, 14)) : 0);
+      size_t start = delivered.size();
       std::set<PartitionName> cut_off;
       for (size_t i = 0; i < run.size(); ++i) {
-        const Sent& sent = run[i].first;
+        const Sent& sent = run[i].sent;
         if (i >= acknowledged && Below(random_, 4) == 0) cut_off.insert(sent.partition);
-        if (cut_off.contains(sent.partition)) continue;
-        auto place = delivered.end();
-        for (int steps = i < safe_ ? 0 : Below(random_, habits_.overtaking + 1); steps > 0; --steps, --place) {
-          if (place == delivered.begin() + static_cast<ptrdiff_t>(start) || place[-1].partition == sent.partition)
-            break;
+        if (cut_off.contains(sent.partition)) {
+          if (habits_.overtaking == 0 || run[i].is_never_overtaken) break;
+          continue;
         }
-        delivered.insert(place, sent);
+        size_t place = delivered.size();
+        for (int steps = Below(random_, habits_.overtaking + 1); steps > 0; --steps, --place) {
+          if (place == start || delivered[place - 1].partition == sent.partition) break;
+        }
+        delivered.insert(delivered.begin() + static_cast<ptrdiff_t>(place), sent);
+        if (run[i].is_never_overtaken) start = delivered.size();
       }
-      const size_t saved =
-          is_killed ? acknowledged - Below(random_, std::min<size_t>(acknowledged, 12) + 1) : run.size();
-      if (saved > 0) stored = run[saved - 1].second;
+      const size_t saved = acknowledged - (is_killed ? Below(random_, std::min<size_t>(acknowledged, 12) + 1) : 0);
+      if (saved > 0) stored = run[saved - 1].cursor;
     }
     return delivered;
   }
@@ -114,8 +117,12 @@ class Bank {
   std::vector<State> states{1};  // Before any transaction, and after each.
   std::vector<uint64_t> ids;
   std::map<int, Lines> versions;
+  int renumberings = 0;
 
  private:
+  static constexpr int64_t kRestartUs = 200'000;
+  static constexpr int64_t kPauseUs = 120'000;  // Too long to be told from a restart.
+
   struct Transaction {
     Event boundary;
     std::vector<std::pair<Event, int32_t>> events;
@@ -127,6 +134,13 @@ class Bank {
     std::optional<size_t> events;  // Sent of it. Absent before its BEGIN.
     std::map<std::string, int> counts;
     uint64_t total = 0;
+    bool lost_its_counts = false;  // A run from here has, and so will the next.
+  };
+
+  struct Step {
+    Sent sent;
+    Cursor cursor;
+    bool is_never_overtaken = false;
   };
 
   static uint64_t CommitOf(uint64_t number) { return 1'000'000 * (number + 3); }
@@ -140,7 +154,9 @@ class Bank {
     transaction.events.emplace_back(event, Below(random_, 3));
   }
 
-  Sent Boundary(size_t number, const Cursor* end) const {
+  int64_t Now() { return clock_us_ += Below(random_, 40) == 0 ? kPauseUs : 1 + Below(random_, 400); }
+
+  Sent Boundary(size_t number, const Cursor* end) {
     const Event& event = transactions_[number].boundary;
     std::string counts;
     for (const auto& [table, count] : end != nullptr ? end->counts : std::map<std::string, int>())
@@ -150,52 +166,56 @@ class Bank {
     return {{name + ".transaction", std::hash<std::string>()(id) % habits_.transaction_partitions},
             fmt::format(R"({{"status":"{}","id":"{}","event_count":{},"data_collections":{},"ts_ms":{}}})",
                         end != nullptr ? "END" : "BEGIN", id, end != nullptr ? std::to_string(end->total) : "null",
-                        end != nullptr ? "[" + counts + "]" : "null", event.time_us / 1000)};
+                        end != nullptr ? "[" + counts + "]" : "null", event.time_us / 1000),
+            Now() / 1000};
+  }
+
+  // The server may resend transactions from before the stored position, and of those the connector skips only the
+  // changes. That resets its counts, as any restart does before Debezium 3.6.1: the rest is then numbered from 1.
+  void Resume(Cursor& stored, Cursor& at, std::vector<Step>& run) {
+    const bool resends_earlier = at.transaction > 0 && Below(random_, 3) == 0;
+    if (resends_earlier) {
+      const Cursor empty;
+      run.push_back({Boundary(at.transaction - 1, nullptr), {at.transaction - 1}});
+      run.push_back({Boundary(at.transaction - 1, &empty), {at.transaction}});
+    }
+    if (!at.events || !(resends_earlier || stored.lost_its_counts || Below(random_, 3) == 0)) return;
+    stored.lost_its_counts = true;
+    ++renumberings;
+    at = {at.transaction, at.events};
+    // Only --merge-wait covers an END that comes before this in another partition.
+    run.push_back({Boundary(at.transaction, nullptr), {at.transaction}, habits_.transaction_partitions > 1});
   }
 
   // Until it is killed or has sent all.
-  std::vector<std::pair<Sent, Cursor>> Run(Cursor at) {
-    std::vector<std::pair<Sent, Cursor>> run;
-    safe_ = 0;
-    // The server resends from before the stored position, and of that the connector skips only the changes. Once it has
-    // lost its counts so, it does each time.
-    if (at.transaction > 0 && (!at.events || habits_.renumbers) &&
-        (renumbered_ == at.transaction || Below(random_, 2) == 0)) {
-      if (at.events) renumbered_ = at.transaction;
-      if (at.events) safe_ = SIZE_MAX;
-      const Cursor empty;
-      run.emplace_back(Boundary(at.transaction - 1, nullptr), at);
-      run.emplace_back(Boundary(at.transaction - 1, &empty), at);
-      at = {at.transaction, at.events};
-      if (at.events) run.emplace_back(Boundary(at.transaction, nullptr), at);
-    }
+  std::vector<Step> Run(Cursor& stored) {
+    std::vector<Step> run;
+    Cursor at = stored;
+    Resume(stored, at, run);
     do {
       const Transaction& transaction = transactions_[at.transaction];
       if (!at.events) {
         at.events = 0;
-        run.emplace_back(Boundary(at.transaction, nullptr), at);
+        run.push_back({Boundary(at.transaction, nullptr), at});
       } else if (*at.events == transaction.events.size()) {
-        run.emplace_back(Boundary(at.transaction, &at), Cursor{at.transaction + 1});
-        at = run.back().second;
-        safe_ = std::min(safe_, run.size());
+        run.push_back({Boundary(at.transaction, &at), {at.transaction + 1}});
+        at = run.back().cursor;
       } else {
         auto [event, partition] = transaction.events[(*at.events)++];
         ++at.counts[event.table];
         event.total_order = ++at.total;
-        event.sent_us = ++clock_us_;
-        if (event.table != "secrets") run.push_back({{{name + ".public." + event.table, partition}, event.Json()}, at});
+        event.sent_us = Now();
+        if (event.table != "secrets")
+          run.push_back({{{name + ".public." + event.table, partition}, event.Json(), event.sent_us / 1000}, at});
       }
     } while (at.transaction < transactions_.size() &&
-             (run.empty() || safe_ == SIZE_MAX || habits_.kill_odds == 0 || Below(random_, habits_.kill_odds) != 0));
+             (run.empty() || habits_.kill_odds == 0 || Below(random_, habits_.kill_odds) != 0));
     return run;
   }
 
   Random& random_;
   const Habits habits_;
   std::deque<Transaction> transactions_;
-  size_t renumbered_ = 0;
-  // So many of the run's first records, which finish a transaction under new numbers, come in order and are not lost.
-  size_t safe_ = 0;
   int amount_ = 0;
   int64_t clock_us_ = kStartUs + kHourUs;
 };

@@ -106,9 +106,8 @@ void RunSeed(uint32_t seed) {
     Bank& bank = banks.emplace_back(random, number,
                                     Bank::Habits{.transaction_partitions = is_single ? 1 : 3,
                                                  .has_other_tables = has_other_tables,
-                                                 .renumbers = is_single,
-                                                 .overtaking = has_other_tables ? 0 : 12,
-                                                 .kill_odds = has_other_tables && !is_single ? 0 : 30});
+                                                 .overtaking = has_other_tables && !is_single ? 0 : 12,
+                                                 .kill_odds = Below(random, 4) == 0 ? 10 : 30});
     for (int i = 0; i < 100; ++i) {
       std::vector<int> rows(Below(random, Below(random, 20) == 0 ? 80 : 5) + (has_other_tables ? 0 : 1));
       for (int& row : rows) row = Below(random, 24);
@@ -120,6 +119,7 @@ void RunSeed(uint32_t seed) {
       place = std::min(place + Below(random, 3), sent.size());
       sent.insert(sent.begin() + static_cast<ptrdiff_t>(place++), std::move(record));
     }
+    EXPECT_GT(bank.renumberings, 0);
   }
   const bool has_history = seed % 2 == 0;
   const std::array<std::optional<StoreKind>, 5> kinds = {StoreKind::kRocksDb, StoreKind::kSqlite};
@@ -258,6 +258,28 @@ TEST_F(OneBank, OneTopicMayHoldEventsAndEndsAlike) {
   ExpectAllApplied(auditor, banks_);
 }
 
+TEST_F(OneBank, MissingOrWrongTimestampsHoldNothingBackForGood) {
+  Bank& bank = Open({.overtaking = 12, .kill_odds = 10});
+  for (int i = 0; i < 60; ++i) bank.Transact({i, i + 1, i + 2, i + 3, i + 4});
+  const std::deque<Sent> stamped = bank.Send();
+  const Sent much_later{{"bank0.transaction", 0},
+                        fmt::format(R"({{"status":"END","id":"999:999000000","event_count":0,"ts_ms":{},)"
+                                    R"("data_collections":[]}})",
+                                    kStartUs / 1000 + 1000),
+                        stamped.back().timestamp_ms + 60'000};
+  // None, those of a copy, and those of a broker whose clock is a second fast.
+  for (const int64_t shift_ms : {-much_later.timestamp_ms, int64_t{86'400'000}, int64_t{1000}}) {
+    sent_ = stamped;
+    for (Sent& sent : sent_) sent.timestamp_ms += shift_ms < 0 || sent.partition != much_later.partition ? shift_ms : 0;
+    if (shift_ms == 1000) sent_.push_back(much_later);
+    Auditor auditor({}, banks_, false);
+    FakeKafka kafka(random_, sent_, topics_);
+    auditor.allows_parts = true;
+    auditor.CatchUp(kafka);
+    ExpectAllApplied(auditor, banks_);
+  }
+}
+
 TEST_F(OneBank, OnlyTheFirstTransactionWaitsForTheClock) {
   const Schema schema = Compile(kBankSchema);
   for (const int32_t partitions : {1, 3}) {
@@ -277,8 +299,9 @@ TEST_F(OneBank, OnlyTheFirstTransactionWaitsForTheClock) {
     survey();
     ChangeBatch batch(schema.tables());
     size_t whole = 0;
-    for (const auto& [name, json] : bank.Send()) {
-      const Record record{.topic = name.first, .partition = name.second, .offset = ends[name]++, .payload = json};
+    for (const auto& [name, json, timestamp_ms] : bank.Send()) {
+      Record record{.topic = name.first, .partition = name.second, .offset = ends[name]++, .payload = json};
+      record.timestamp_ms = 1000 * (1 + static_cast<int64_t>(whole));  // Each transaction is sent at one go.
       const Decoded decoded = decoder.Decode(record, merger.EmptiedBatch()).OrThrow();
       merger.Hold(record, decoded);
       if (decoded.transaction.kind == TransactionNote::Kind::kEnd && ++whole == 1) {
