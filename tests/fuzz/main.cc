@@ -1,7 +1,12 @@
-// libFuzzer's entry points. It passes over flags that start with two dashes, so --target=NAME is ours.
+// libFuzzer's entry points. It passes over flags that start with two dashes, so --target=NAME and
+// --cpu-seconds=N are ours.
+
+#include <sanitizer/lsan_interface.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <map>
 
 #include "service/metrics/log.h"
@@ -20,6 +25,31 @@ std::map<std::string_view, const Target*>& Targets() {
 }
 
 const Target* chosen = nullptr;
+
+// libFuzzer's own limits are of wall time, which says little on a busy machine.
+constexpr time_t kInputCpuSecondsMax = 60;
+std::optional<clock_t> run_cpu_seconds;
+
+void AbortUnlessCalledAgainInTime() {
+  static const timer_t timer = [] {
+    sigevent event{.sigev_signo = SIGABRT, .sigev_notify = SIGEV_SIGNAL};
+    timer_t made{};
+    CHECK(timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &made) == 0, "no timer can be made");
+    return made;
+  }();
+  const itimerspec when{.it_value = {.tv_sec = kInputCpuSecondsMax}};
+  timer_settime(timer, 0, &when, nullptr);
+}
+
+// Leaks are looked for once. libFuzzer would search the heap after each input that another thread finishes.
+void ExitIfTimeIsUp() {
+  static uint64_t inputs = 0;
+  ++inputs;
+  if (!run_cpu_seconds || std::clock() / CLOCKS_PER_SEC < *run_cpu_seconds) return;
+  __lsan_do_leak_check();
+  fmt::print(stderr, "Done with {} inputs\n", inputs);
+  std::_Exit(0);
+}
 
 }  // namespace
 
@@ -57,6 +87,7 @@ using namespace viewkeeper::fuzz;
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   for (std::string_view argument : std::span(*argv, static_cast<size_t>(*argc))) {
     if (viewkeeper::Consume(argument, "--target=")) chosen = Targets().at(argument);
+    if (viewkeeper::Consume(argument, "--cpu-seconds=")) run_cpu_seconds = std::stol(std::string(argument));
   }
   viewkeeper::ConfigureLog(viewkeeper::LogLevel::kError, false);
   if (chosen != nullptr) return 0;
@@ -66,7 +97,9 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view input(reinterpret_cast<const char*>(data), size);
+  AbortUnlessCalledAgainInTime();
   LearnTokens(input);
   std::ignore = viewkeeper::Catch([&] { chosen->run(input); });
+  ExitIfTimeIsUp();
   return 0;
 }
