@@ -65,6 +65,7 @@ void OutboxReader::Read(const Record& record, SourceEvent& event) {
   members_.clear();
   std::string_view route = record.topic.substr(options_.topic_prefix.size());
   route.remove_suffix(options_.topic_suffix.size());
+  CheckEncoding(route);
   AddHeaders(record, *table);
   Add(*table, options_.route_column, JsonNode::Scalar(Kind::kString, route));
   if (FindColumn(*table, options_.key_column) != nullptr) {

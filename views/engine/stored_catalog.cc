@@ -69,7 +69,13 @@ bool IsConsistent(const StoredCatalog& catalog) {
     return AreBelow(columns, view.columns.size()) && place.indexes.size() == view.indexes.size() &&
            AreBelow(place.upstream, catalog.views.size());
   };
-  return std::ranges::equal(catalog.views, catalog.places, fits) && catalog.tables.size() == catalog.layouts.size();
+  const auto agree = [](const RelationPlan& table, const TableLayout& layout) {
+    const size_t columns = layout.columns.size();
+    return table.is_table && table.columns.size() == columns && table.key == layout.key && !layout.key.empty() &&
+           table.group == layout.group && AreBelow(layout.key, columns) && AreBelow(layout.group, columns);
+  };
+  return std::ranges::equal(catalog.views, catalog.places, fits) &&
+         std::ranges::equal(catalog.tables, catalog.layouts, agree);
 }
 
 }  // namespace
