@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -20,6 +22,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "service/access/socket_file.h"
+
 namespace viewkeeper {
 namespace {
 
@@ -27,7 +31,8 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
 using std::chrono::seconds;
-using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
+using Family = asio::generic::stream_protocol;
+using Socket = asio::basic_stream_socket<Family, asio::io_context::executor_type>;
 
 constexpr unsigned kThreadsMax = 4;
 constexpr int kSurplusMax = 16;
@@ -85,8 +90,8 @@ struct Doorbell {
 
 // What a client takes along from one network thread to another.
 struct Guest {
-  tcp family;
-  bool is_local = false;
+  Family family;
+  bool is_loopback = false;
   bool is_surplus = false;
   std::shared_ptr<Doorbell> doorbell = std::make_shared<Doorbell>();
   std::unique_ptr<Protocol> protocol;
@@ -147,7 +152,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // A local client's packets arrive on the processor that it runs on. With all its connections on one thread, the two
   // come to share that processor, and neither wakes the other or pulls socket buffers across cores.
   Loop& BestLoop() {
-    if (++reads_ % kReadsBetweenMoves != 0 || !guest_.is_local || tls_ || state_ != State::kWaiting) return loop_;
+    if (++reads_ % kReadsBetweenMoves != 0 || !guest_.is_loopback || tls_ || state_ != State::kWaiting) return loop_;
     int processor = 0;
     socklen_t size = sizeof(processor);
     const bool is_known = getsockopt(socket_.native_handle(), SOL_SOCKET, SO_INCOMING_CPU, &processor, &size) == 0;
@@ -271,22 +276,35 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Requires: it is one.
+tcp::endpoint AsTcp(const Family::endpoint& endpoint) {
+  tcp::endpoint result;
+  std::memcpy(result.data(), endpoint.data(), endpoint.size());
+  return result;
+}
+
 class AsioListener : public Listener {
  public:
   // Throws Boost's system_error.
-  AsioListener(ListenerOptions options, const tcp::endpoint& endpoint)
+  AsioListener(ListenerOptions options, const Family::endpoint& endpoint, std::unique_ptr<SocketFile> file = nullptr)
       : common_{.options = std::move(options),
                 .loops = std::deque<Loop>(std::clamp(std::thread::hardware_concurrency(), 1U, kThreadsMax))},
+        file_(std::move(file)),
         acceptor_(common_.loops.front().context, endpoint),
-        retry_timer_(common_.loops.front().context),
-        is_loopback_(endpoint.address().is_loopback()) {
+        retry_timer_(common_.loops.front().context) {
     if (SSL_CTX* tls = common_.options.tls.get()) {
       SSL_CTX_up_ref(tls);
       common_.tls.emplace(tls);
     }
-    const std::string host = endpoint.address().to_string();
-    address_ =
-        fmt::format("{}:{}", endpoint.address().is_v6() ? "[" + host + "]" : host, acceptor_.local_endpoint().port());
+    if (file_) {
+      file_->OpenToAll();
+      address_ = common_.options.address;
+      return;
+    }
+    const tcp::endpoint bound = AsTcp(acceptor_.local_endpoint());
+    const std::string host = bound.address().to_string();
+    is_loopback_ = bound.address().is_loopback();
+    address_ = fmt::format("{}:{}", bound.address().is_v6() ? "[" + host + "]" : host, bound.port());
   }
 
   ~AsioListener() override { AsioListener::Stop(); }
@@ -324,10 +342,10 @@ class AsioListener : public Listener {
   }
 
   void Accept() {
-    acceptor_.async_wait(tcp::acceptor::wait_read, [this](error_code code) {
+    acceptor_.async_wait(asio::socket_base::wait_read, [this](error_code code) {
       Loop& loop = common_.loops[accepted_++ % common_.loops.size()];
       std::ignore = acceptor_.non_blocking(true, code);
-      tcp::endpoint peer;
+      Family::endpoint peer;
       Socket socket = acceptor_.accept(loop.context, peer, code);
       if (code) {
         // Out of descriptors, most likely, so an attempt at once would fail too.
@@ -339,50 +357,66 @@ class AsioListener : public Listener {
     });
   }
 
-  void Admit(Socket socket, const tcp::endpoint& peer, Loop& loop) {
+  void Admit(Socket socket, const Family::endpoint& peer, Loop& loop) {
     error_code code;
     std::ignore = socket.set_option(tcp::no_delay(true), code);
     std::ignore = socket.set_option(tcp::socket::keep_alive(true), code);
     if (socket.non_blocking(true, code)) return;
     Guest guest{.family = peer.protocol(),
-                .is_local = peer.address().is_loopback(),
+                .is_loopback = !file_ && AsTcp(peer).address().is_loopback(),
                 .is_surplus = ++common_.connections > common_.options.connections_max};
     Connection::Seat(std::move(socket), std::move(guest), loop, common_);
   }
 
   Common common_;
-  tcp::acceptor acceptor_;
+  std::unique_ptr<SocketFile> file_;  // Null for TCP.
+  asio::basic_socket_acceptor<Family> acceptor_;
   asio::steady_timer retry_timer_;
-  const bool is_loopback_;
+  bool is_loopback_ = true;
   std::string address_;
   size_t accepted_ = 0;
 };
 
+std::unique_ptr<Listener> ListenOnTcp(ListenerOptions options) {
+  const auto [host, port] = SplitAddress(options.address);
+  if (host.empty() || !IsPort(port)) {
+    Throw(
+        MakeError(sqlstate::kBadParameter, "\"{}\" is not HOST:PORT", options.address)
+            .WithHint("write 127.0.0.1:PORT for this machine alone, or 0.0.0.0:PORT for every host that can reach it"));
+  }
+  asio::io_context context;
+  const tcp::endpoint endpoint = *tcp::resolver(context).resolve(host, port, tcp::resolver::numeric_service).begin();
+  if (!endpoint.address().is_loopback() && !options.has_credentials) {
+    Throw(MakeError(sqlstate::kBadParameter, "other machines could read the views at {}, so it needs credentials",
+                    options.address)
+              .WithHint(std::string(options.credentials_hint)));
+  }
+  return std::make_unique<AsioListener>(std::move(options), endpoint);
+}
+
+std::unique_ptr<Listener> ListenOnFile(ListenerOptions options) {
+  auto file = std::make_unique<SocketFile>(options.address);
+  const asio::local::stream_protocol::endpoint endpoint(options.address);
+  return std::make_unique<AsioListener>(std::move(options), endpoint, std::move(file));
+}
+
 }  // namespace
 
-Result<std::unique_ptr<Listener>> Listener::Open(ListenerOptions options) {
-  const std::string address = options.address;
-  const auto [host, port] = SplitAddress(address);
-  uint16_t number = 0;
-  const auto [end, fault] = std::from_chars(port.begin(), port.end(), number);
-  if (host.empty() || fault != std::errc() || end != port.end()) {
-    return MakeError(sqlstate::kBadParameter, "\"{}\" is not HOST:PORT", address)
-        .WithHint("write 127.0.0.1:PORT for this machine alone, or 0.0.0.0:PORT for every host that can reach it");
-  }
+Result<std::unique_ptr<Listener>> Listener::Open(const ListenerOptions& options) {
   RaiseDescriptorLimit();
   try {
-    asio::io_context context;
-    const tcp::endpoint endpoint = *tcp::resolver(context).resolve(host, port, tcp::resolver::numeric_service).begin();
-    if (!endpoint.address().is_loopback() && !options.has_credentials) {
-      return MakeError(sqlstate::kBadParameter, "other machines could read the views at {}, so it needs credentials",
-                       address)
-          .WithHint(std::string(options.credentials_hint));
-    }
-    return std::unique_ptr<Listener>(std::make_unique<AsioListener>(std::move(options), endpoint));
+    return Catch([&] { return options.is_file ? ListenOnFile(options) : ListenOnTcp(options); });
   } catch (const boost::system::system_error& error) {
-    return MakeError(sqlstate::kIo, "cannot listen on {}: {}", address, error.code().message())
-        .WithHint("choose another address; port 0 picks a free one");
+    return MakeError(sqlstate::kIo, "cannot listen on {}: {}", options.address, error.code().message())
+        .WithHint(options.is_file ? "the folder must exist, and be writable"
+                                  : "choose another address; port 0 picks a free one");
   }
+}
+
+bool IsPort(std::string_view text) {
+  uint16_t number = 0;
+  const auto [end, fault] = std::from_chars(text.begin(), text.end(), number);
+  return fault == std::errc() && end == text.end();
 }
 
 HostAndPort SplitAddress(std::string_view address) {

@@ -12,7 +12,8 @@
 namespace viewkeeper {
 
 struct ListenerOptions {
-  std::string address;  // HOST:PORT
+  std::string address;   // HOST:PORT
+  bool is_file = false;  // The address is a Unix socket's name instead.
   // Without them, an address that is not loopback is refused, with the hint.
   bool has_credentials = false;
   std::string_view credentials_hint;
@@ -23,7 +24,7 @@ struct ListenerOptions {
   std::chrono::seconds transfer_time{60};
 };
 
-// Accepts TCP connections, and carries their bytes to and from a Protocol on a few network threads.
+// Accepts connections, and carries their bytes to and from a Protocol on a few network threads.
 class Listener {
  public:
   // `is_surplus` says that connections_max are open already: the protocol should say so and close. Clients past a few
@@ -31,7 +32,7 @@ class Listener {
   using ProtocolMaker = std::function<std::unique_ptr<Protocol>(Wake wake, bool is_surplus)>;
 
   // A bad address, or one that needs credentials, has sqlstate::kBadParameter.
-  static Result<std::unique_ptr<Listener>> Open(ListenerOptions options);
+  static Result<std::unique_ptr<Listener>> Open(const ListenerOptions& options);
   virtual ~Listener() = default;
 
   // `make` is called on several threads at once.
@@ -50,6 +51,8 @@ struct HostAndPort {
 };
 
 HostAndPort SplitAddress(std::string_view address);
+
+bool IsPort(std::string_view text);
 
 // Whether `host` is a loopback address, in numbers.
 bool IsLoopbackAddress(std::string_view host);

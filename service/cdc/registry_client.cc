@@ -11,6 +11,7 @@
 #include "service/cdc/schema_registry.h"
 #include "service/fetch/http_get.h"
 #include "service/metrics/log.h"
+#include "views/base/percent_encoding.h"
 #include "views/value/json_form.h"
 #include "views/value/text.h"
 
@@ -27,15 +28,8 @@ constexpr std::chrono::milliseconds kPauseMax{3000};
 constexpr std::chrono::seconds kRequestPatience{10};
 constexpr size_t kReplyBytesMax = 2 * kAvroTextBytesMax;  // The text is escaped once more.
 
-std::string EscapeSegment(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    escaped += IsLetter(c) || IsDigit(c) || c == '-' || c == '_' || (c == '.' && !escaped.empty())
-                   ? std::string(1, c)
-                   : fmt::format("%{:02X}", static_cast<uint8_t>(c));
-  }
-  return escaped;
-}
+// ".." would leave its folder.
+std::string EscapeSegment(std::string_view text) { return PercentEncoded(text, text.starts_with('.') ? "-_" : "-_."); }
 
 class RegistryClient : public SchemaRegistry {
  public:

@@ -6,7 +6,9 @@ namespace viewkeeper {
 
 const Setting setting::kPgListen{.name = "pg-listen",
                                  .value_name = "HOST:PORT",
-                                 .help = "Also serve the views over PostgreSQL's protocol, as database viewkeeper"};
+                                 .help =
+                                     "Also serve the views over PostgreSQL's protocol, as database viewkeeper. "
+                                     "A folder as HOST, such as /run/viewkeeper, gets a Unix socket"};
 
 namespace {
 

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "service/http/json_writer.h"
+#include "views/base/percent_encoding.h"
 
 namespace viewkeeper {
 namespace {
@@ -64,17 +65,6 @@ Target ParseTarget(std::string_view text) {
   return target;
 }
 
-std::string EscapeUrl(std::string_view url) {
-  constexpr std::string_view kPunctuation = "%/?&=+-._~:@!$*(),";
-  std::string escaped;
-  for (const char letter : url) {
-    if (absl::ascii_isalnum(letter) || kPunctuation.find(letter) != std::string_view::npos) {
-      escaped.push_back(letter);
-    } else {
-      escaped += fmt::format("%{:02X}", static_cast<uint8_t>(letter));
-    }
-  }
-  return escaped;
-}
+std::string EscapeUrl(std::string_view url) { return PercentEncoded(url, "%/?&=+-._~:@!$*(),"); }
 
 }  // namespace viewkeeper

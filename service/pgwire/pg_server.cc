@@ -4,11 +4,13 @@
 
 #include "service/access/listener.h"
 #include "service/pgwire/connection.h"
+#include "views/base/percent_encoding.h"
 
 namespace viewkeeper {
 namespace {
 
 constexpr std::chrono::seconds kFarewellTime{1};  // A client that is not reading is closed without one.
+constexpr std::string_view kSocketNameStart = "/.s.PGSQL.";
 
 // Otherwise `ulimit -s` would decide how deep a query may be before it crashes the process.
 void SizeStacksForSql() {
@@ -36,10 +38,13 @@ PgServer::~PgServer() {
   state_->listener->Stop();
 }
 
-Result<std::unique_ptr<PgServer>> PgServer::Listen(const std::string& address, const Access& access,
-                                                   const PgLimits& limits) {
+Result<std::unique_ptr<PgServer>> PgServer::Listen(const std::string& address, Access access, const PgLimits& limits) {
+  const auto [folder, port] = SplitAddress(address);
+  const bool is_file = folder.starts_with('/') && IsPort(port);
+  if (is_file) access.tls = nullptr;  // Drivers never ask for it there.
   Result<std::unique_ptr<Listener>> listener =
-      Listener::Open({.address = address,
+      Listener::Open({.address = is_file ? fmt::format("{}{}{}", folder, kSocketNameStart, port) : address,
+                      .is_file = is_file,
                       .has_credentials = access.password.has_value(),
                       .credentials_hint = "pass --pg-password-file FILE, or set VIEWKEEPER_PG_PASSWORD",
                       .tls = access.tls,
@@ -66,7 +71,11 @@ Status PgServer::Start(const Engine& engine, Monitor& monitor) {
 }
 
 std::string PgServer::url() const {
-  return fmt::format("postgresql://{}@{}/{}", state_->access.user, state_->listener->address(), kDatabaseName);
+  std::string address = state_->listener->address();
+  if (const size_t name = address.rfind(kSocketNameStart); name != std::string::npos) {
+    address = PercentEncoded(address.substr(0, name), "-_.") + ':' + address.substr(name + kSocketNameStart.size());
+  }
+  return fmt::format("postgresql://{}@{}/{}", state_->access.user, address, kDatabaseName);
 }
 
 }  // namespace viewkeeper

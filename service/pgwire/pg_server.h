@@ -16,8 +16,7 @@ class Engine;
 class PgServer {
  public:
   // An `address` that is not HOST:PORT, or that needs a password, has sqlstate::kBadParameter.
-  static Result<std::unique_ptr<PgServer>> Listen(const std::string& address, const Access& access,
-                                                  const PgLimits& limits);
+  static Result<std::unique_ptr<PgServer>> Listen(const std::string& address, Access access, const PgLimits& limits);
   ~PgServer();  // Tells each client, interrupts the statements that are running, and waits for them.
 
   // Both must outlive the server.

@@ -10,8 +10,9 @@ import orjson
 import psycopg
 from bench import Bench, Result, Results
 from catch_up import SUMMARY, SUMMARY_FLAGS
-from inputs import require_rows, rows_of
+from inputs import canonical, require_rows, rows_of
 from live import AT_ONCE, RATE, summaries
+from local_stack import wait_until
 from rig import Service, Topics, kafka_flags, require
 from scans import ROWS, postgres_view
 from shop import UndeletedShop
@@ -21,6 +22,7 @@ SECONDS = 5
 TICK_SECONDS = 0.01  # Between the producer's batches.
 TICKS_BETWEEN_CHECKS = 2
 BY_KEY = "SELECT * FROM order_summary WHERE id = KEY"
+LINES = "application/x-ndjson"
 
 Figures = dict[str, float]
 
@@ -67,8 +69,12 @@ def over_http(bench: Bench, service: Service, keys: int, traffic: Traffic) -> Fi
     )
 
 
+def warm_up(bench: Bench, service: Service, keys: int) -> None:
+    bench.clients.wrk(service.address, f"{ROWS}/KEY", keys, bench.seconds(2))
+
+
 def reads(bench: Bench) -> Results:
-    history, runs = bench.history(1_500_000, UndeletedShop), 3
+    history, runs = bench.history(1_500_000, UndeletedShop), 5
     preloaded, shop = bench.inputs.topics(history, Form()), history.begin()
     for _ in shop.transactions(history.events):
         pass
@@ -79,24 +85,34 @@ def reads(bench: Bench) -> Results:
     after = summaries(shop)
     if with_postgres := "postgres" in bench.programs:
         bench.inputs.database(history)  # Loaded before anything runs.
+    rows = []
     for store, title in bench.stores.items():
         topics = Topics(bench.rig, settings=AT_ONCE)
         topics.create(ROOT_TOPIC)
         traffic = Traffic(topics, records, each_run, before)
         flags = ["--store", store, *SUMMARY_FLAGS, *kafka_flags(bench.rig, preloaded.prefix, topics.prefix)]
-        with Service(bench.rig.new_folder(), *flags) as service:
+        data, results = bench.rig.new_folder(), {}
+        with Service(data, *flags) as service:
             service.wait_for_events(preloaded.events)
-            bench.clients.wrk(service.address, f"{ROWS}/KEY", keys, bench.seconds(2))  # Warms the caches.
-            results = {}
+            warm_up(bench, service, keys)
             if with_postgres:
                 with postgres_view(bench, history, SUMMARY) as (url, _):
-                    results["PostgreSQL, with no events flowing"] = over_sql(bench, url, keys, traffic, 0)
-                    results["PostgreSQL"] = over_sql(bench, url, keys, traffic, RATE)
+                    by_socket = psycopg.conninfo.make_conninfo(url, host=str(bench.rig.socket_folder))
+                    results["TCP", "PostgreSQL, with no events flowing"] = over_sql(bench, url, keys, traffic, 0)
+                    results["TCP", "PostgreSQL"] = over_sql(bench, url, keys, traffic, RATE)
+                    results["Unix socket", "PostgreSQL"] = over_sql(bench, by_socket, keys, traffic, RATE)
                 with_postgres = False
-            results[f"{title}, SQL"] = service.with_cost(over_sql, bench, service.sql_url, keys, traffic, RATE)
-            results[f"{title}, HTTP"] = service.with_cost(over_http, bench, service, keys, traffic)
+            results["TCP", f"{title}, SQL"] = service.with_cost(over_sql, bench, service.sql_url, keys, traffic, RATE)
+            results["TCP", f"{title}, HTTP"] = service.with_cost(over_http, bench, service, keys, traffic)
+            service.stop()
+        with Service(data, *flags, sql_host=bench.rig.scratch) as service:
+            service.seconds_until("/readyz")
+            warm_up(bench, service, keys)
+            results["Unix socket", f"{title}, SQL"] = service.with_cost(
+                over_sql, bench, service.sql_url, keys, traffic, RATE
+            )
             topics.send(traffic.records)
             topics.flush()
-            service.wait_for_events(shop.events)
-            require_rows(ROWS, service.read(ROWS, Accept="application/x-ndjson"), after)
-        yield from (Result("reads", "", name, figures) for name, figures in results.items())
+            wait_until(lambda: canonical(service.read(ROWS, Accept=LINES)) == after, "the view is as the model's", 600)
+        rows += [Result("reads", case, name, figures) for (case, name), figures in results.items()]
+    yield from sorted(rows, key=lambda row: row.case)

@@ -87,11 +87,13 @@ class Rig(Stack):
         fcntl.flock(self.lock, fcntl.LOCK_EX)  # A second run waits for the first.
         super().__init__(work / "stack")
         self.scratch = work / "scratch"
+        self.socket_folder = work / "stack/postgres"
 
     def __enter__(self) -> "Rig":
         os.environ["STACK_JVM_OPTIONS"] = BROKER_JVM
         super().__enter__()
         self.administer("ALTER SYSTEM SET shared_buffers = '1GB'")
+        self.administer(f"ALTER SYSTEM SET unix_socket_directories = '{self.socket_folder}'")
         self.run("stop", "postgres")
         self.run("start", "postgres")
         self.admin = self.kafka_admin()
@@ -178,10 +180,10 @@ def schema_flags(files: Iterable[Path]) -> list[str]:
 class Service(program.Service):
     """`viewkeeper run` with both listeners, as a context."""
 
-    def __init__(self, data: Path, *flags: object) -> None:
-        sql_address = f"127.0.0.1:{free_ports(1)}"
-        self.sql_url = f"postgresql://viewkeeper@{sql_address}/viewkeeper"
-        super().__init__(data, "--pg-listen", sql_address, *flags)
+    def __init__(self, data: Path, *flags: object, sql_host: object = "127.0.0.1") -> None:
+        port = free_ports(1)
+        self.sql_url = f"postgresql://viewkeeper@/viewkeeper?host={sql_host}&port={port}"
+        super().__init__(data, "--pg-listen", f"{sql_host}:{port}", *flags)
 
     def __enter__(self) -> "Service":
         return self

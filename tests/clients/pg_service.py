@@ -29,11 +29,11 @@ def run(*command, status=0, stdin="", patience=PATIENCE_SECONDS, **variables):
 
 
 class PgService(Service):
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, address="127.0.0.1:0"):
         self.broker = Broker(folder / "broker.log")
         self.broker.produce(snapshot(*ORDERS))
         source = ["--schema", str(FOLDER / "schema.sql"), "--brokers", self.broker.address, "--topics", TOPIC]
-        command = ["run", *source, "--data", str(folder / "data"), "--pg-listen", "127.0.0.1:0", *map(str, arguments)]
+        command = ["run", *source, "--data", str(folder / "data"), "--pg-listen", address, *map(str, arguments)]
         super().__init__(command, folder / "service.log")
         self.pg_url = self.wait_for(r"postgresql://\S+/viewkeeper")
         self.port = int(psycopg.conninfo.conninfo_to_dict(self.pg_url)["port"])

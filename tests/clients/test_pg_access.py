@@ -1,7 +1,11 @@
+import signal
+import tempfile
+from pathlib import Path
+
 import psycopg
 import pytest
 from harness import Service, viewkeeper
-from pg_service import FOLDER, RUNAWAY
+from pg_service import FOLDER, RUNAWAY, PgService
 
 
 def test_another_database_is_refused(service):
@@ -63,3 +67,24 @@ def test_bad_settings_are_refused(service, tmp_path):
     assert "whole number" in viewkeeper(*command, "127.0.0.1:0", "--pg-connections", "0", status=2).stderr
     assert "cannot listen" in viewkeeper(*command, f"127.0.0.1:{service.port}", status=1).stderr
     assert not (tmp_path / "data").exists()
+
+
+def test_a_unix_socket_serves_and_is_taken_over_only_from_the_dead(tmp_path):
+    with tempfile.TemporaryDirectory(suffix=" é@%") as folder:
+        address, name = f"{folder}:5433", Path(folder) / ".s.PGSQL.5433"
+        for stop in (signal.SIGKILL, signal.SIGTERM):
+            (home := tmp_path / stop.name).mkdir()
+            service = PgService(home, address=address)
+            try:
+                assert service.psql("SELECT 6 * 7").stdout.splitlines()[1] == "42"
+                source = ["--schema", str(FOLDER / "schema.sql"), "--brokers", service.broker.address, "--topics", "t"]
+                command = ["run", *source, "--data", str(home / "other"), "--listen", "127.0.0.1:0", "--pg-listen"]
+                assert "another program" in viewkeeper(*command, address, status=1).stderr
+                assert "must exist" in viewkeeper(*command, f"{folder}/absent:5433", status=1).stderr
+                assert "longer than" in viewkeeper(*command, f"{folder}/{'x' * 100}:5433", status=2).stderr
+                with psycopg.connect(host=folder, port=5433, dbname="viewkeeper") as session:
+                    assert session.execute("SELECT 1").fetchall() == [(1,)]
+                service.stop(stop)
+                assert name.exists() == (stop == signal.SIGKILL)
+            finally:
+                service.close()
