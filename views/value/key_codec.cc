@@ -40,10 +40,8 @@ void Invert(std::string& out, size_t start) {
 }
 
 void AppendTagged(int tag, uint64_t bits, int size, std::string& out) {
-  std::array<char, 9> bytes{static_cast<char>(tag)};
-  const uint64_t big_endian = __builtin_bswap64(bits << (64 - 8 * size));
-  std::memcpy(&bytes[1], &big_endian, sizeof big_endian);
-  out.append(bytes.data(), 1 + size);
+  out.push_back(static_cast<char>(tag));
+  for (int shift = 8 * size - 8; shift >= 0; shift -= 8) out.push_back(static_cast<char>(bits >> shift));
 }
 
 void AppendIntKey(int64_t number, std::string& out) {
