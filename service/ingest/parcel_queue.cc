@@ -5,6 +5,8 @@
 namespace viewkeeper {
 namespace {
 
+constexpr size_t kFillingsWhileLarge = 8;
+
 // A reused parcel keeps the memory of its largest load, so a small one counts as full.
 size_t BytesOf(const Parcel& parcel) { return std::max(parcel.batch.bytes(), Parcel::kFullBytes); }
 
@@ -12,7 +14,7 @@ size_t BytesOf(const Parcel& parcel) { return std::max(parcel.batch.bytes(), Par
 
 std::unique_ptr<Parcel> ParcelQueue::Acquire() {
   std::unique_lock lock(mutex_);
-  has_room_.wait(lock, [&] { return is_closed_ || bytes_ < bytes_max_; });
+  has_room_.wait(lock, [&] { return is_closed_ || bytes_ < BytesMax(); });
   if (is_closed_) return nullptr;
   if (spare_.empty()) return std::make_unique<Parcel>(tables_);
   std::unique_ptr<Parcel> parcel = std::move(spare_.back());
@@ -20,10 +22,18 @@ std::unique_ptr<Parcel> ParcelQueue::Acquire() {
   return parcel;
 }
 
+bool ParcelQueue::HasRoom() {
+  const std::lock_guard lock(mutex_);
+  return bytes_ < BytesMax();
+}
+
 void ParcelQueue::Push(std::unique_ptr<Parcel> parcel) {
   {
     const std::lock_guard lock(mutex_);
     bytes_ += BytesOf(*parcel);
+    const bool is_behind = parcel->batch.bytes() >= Parcel::kFullBytes / 2;
+    has_filled_ = is_behind && (has_filled_ || bytes_ >= bytes_max_);
+    if (pushes_while_large_ > 0) --pushes_while_large_;
     pushed_.push_back(std::move(parcel));
   }
   has_parcels_.notify_one();
@@ -31,6 +41,8 @@ void ParcelQueue::Push(std::unique_ptr<Parcel> parcel) {
 
 std::vector<std::unique_ptr<Parcel>> ParcelQueue::TakeAll(std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
+  if (pushed_.empty() && std::exchange(has_filled_, false))
+    pushes_while_large_ = kFillingsWhileLarge * bytes_max_ / Parcel::kFullBytes;
   has_parcels_.wait_for(lock, timeout, [&] { return !pushed_.empty(); });
   return std::exchange(pushed_, {});
 }
@@ -43,7 +55,7 @@ void ParcelQueue::Release(std::unique_ptr<Parcel> parcel) {
   {
     const std::lock_guard lock(mutex_);
     bytes_ -= bytes;
-    spare_.push_back(std::move(parcel));
+    if (bytes_ + spare_.size() * Parcel::kFullBytes < BytesMax()) spare_.push_back(std::move(parcel));
   }
   has_room_.notify_one();
 }

@@ -33,12 +33,17 @@ struct Parcel {
 };
 
 // Carries parcels to the writer, and back for reuse. At `bytes_max` the reader waits.
+//
+// Where views are cheap, the reader waits during each commit and the writer after it. While they so take turns, the
+// queue may hold `extra_bytes` more. Dear views need that memory themselves, and never let the queue run dry.
 class ParcelQueue {
  public:
-  ParcelQueue(std::span<const TableLayout> tables, size_t bytes_max) : tables_(tables), bytes_max_(bytes_max) {}
+  ParcelQueue(std::span<const TableLayout> tables, size_t bytes_max, size_t extra_bytes = 0)
+      : tables_(tables), bytes_max_(bytes_max), extra_bytes_(extra_bytes) {}
 
   // An empty parcel, once there is room for it. Null after Close().
   std::unique_ptr<Parcel> Acquire();
+  bool HasRoom();
   void Push(std::unique_ptr<Parcel> parcel);
 
   // All that has been pushed, after waiting for up to `timeout` for the first. Each goes back through Release().
@@ -47,14 +52,19 @@ class ParcelQueue {
   void Close();
 
  private:
+  size_t BytesMax() const { return bytes_max_ + (pushes_while_large_ > 0 ? extra_bytes_ : 0); }
+
   const std::span<const TableLayout> tables_;
   const size_t bytes_max_;
+  const size_t extra_bytes_;
   std::mutex mutex_;
   std::condition_variable has_room_;
   std::condition_variable has_parcels_;
   std::vector<std::unique_ptr<Parcel>> pushed_;
   std::vector<std::unique_ptr<Parcel>> spare_;
   size_t bytes_ = 0;
+  size_t pushes_while_large_ = 0;  // Until the queue shrinks again.
+  bool has_filled_ = false;        // Since the reader was last caught up, or the writer had nothing.
   bool is_closed_ = false;
 };
 

@@ -190,7 +190,8 @@ class Writer {
 Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monitor, const IngestOptions& options,
                             const std::atomic<bool>& stop) {
   const std::span<const TableLayout> tables = engine.schema().tables();
-  ParcelQueue queue(tables, options.budget.decoded_queue_bytes());
+  const size_t queue_bytes = options.budget.decoded_queue_bytes();
+  ParcelQueue queue(tables, queue_bytes, options.queue_may_double ? queue_bytes : 0);
   ParcelReader reader(source, tables, *engine.status(), options.merge, engine.keeps_history(), options.skip.records,
                       options.formats);
   std::thread reading([&] { reader.Run(queue, monitor); });

@@ -16,6 +16,8 @@ constexpr int kBusyTimeoutMs = 5000;
 // Readers that always overlap keep the log from starting over. Each time it grows this much, a commit waits for them.
 constexpr int kWaitForReadersPages = (128 << 20) / kSqlitePageBytes;
 constexpr int kWaitForReadersMs = 250;
+// The file keeps room for a large commit, since writing over it is cheaper than making it grow.
+constexpr size_t kLogsKept = 16;
 
 [[noreturn]] void ThrowIoFault(
     std::string_view path, std::string_view cause,
@@ -144,7 +146,7 @@ void SqliteConnection::UseWriteAheadLog(size_t log_bytes) {
   }
   // Debian's default is to zero freed pages, which writes each once more.
   Execute(fmt::format("PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = {}",
-                      4 * log_bytes));
+                      kLogsKept * log_bytes));
   // Leaves the emptied -wal and -shm files on closing: a reader that may not write to the folder cannot make them.
   int keep = 1;
   sqlite3_file_control(database_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);

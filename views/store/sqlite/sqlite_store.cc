@@ -19,8 +19,8 @@ constexpr std::string_view kApplicationId = "1447773520";  // "VKEP", in the fil
 // Each commit empties the readers' caches, so larger ones would gain little.
 constexpr size_t kReaderCacheBytes = size_t{256} << 10;
 constexpr size_t kIdleReadersMax = 16;
-// A short log is soon written over, and syncing then has no file size to record. A long one saves copying a page twice.
-constexpr size_t kLogBytesMax = size_t{16} << 20;
+// Applying waits while the log is copied to the database, about a millisecond for each of these megabytes.
+constexpr size_t kLogBytesMax = size_t{4} << 20;
 
 std::string PathIn(const std::string& folder) { return folder + "/" + std::string(kSqliteFileName); }
 
