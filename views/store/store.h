@@ -96,6 +96,9 @@ class Store {
   // Makes the transaction durable, then visible to new snapshots. A crash keeps all of it or none.
   virtual Status Commit() = 0;
 
+  // The size of the last commit, in pieces: what goes beyond one is written twice. 0 for a store that has no pieces.
+  virtual double last_commit_pieces() const { return 0; }
+
   // Sees all that was committed or flushed. A key written since reads as either its old or its new value.
   // Its cursors must be closed before the next write.
   virtual StoreReader& writer_view() = 0;

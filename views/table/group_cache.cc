@@ -3,9 +3,19 @@
 namespace viewkeeper {
 
 bool GroupCache::IsFull() const {
-  // The views that follow from the changed rows need room too.
-  return spilled_ || static_cast<size_t>(ledger_.dirty_bytes) > budget_.write_piece_bytes() / 4 * 3 ||
+  const double dirty_bytes_max = dirty_share_ * static_cast<double>(budget_.write_piece_bytes());
+  return spilled_ || static_cast<double>(ledger_.dirty_bytes) > dirty_bytes_max ||
          DirtyMemory() > budget_.row_cache_bytes() / 2;
+}
+
+// Aims the next commit at just under one piece, unless it would have to be so small that it folds few changes together.
+void GroupCache::FitToPiece(double pieces) {
+  constexpr double kPiecesWanted = 0.93;
+  constexpr double kShareMin = 0.3;
+  constexpr double kShareMax = 0.875;
+  if (pieces < kPiecesWanted / 2) return;
+  const double share = dirty_share_ * kPiecesWanted / pieces;
+  dirty_share_ = share < kShareMin ? kUsualDirtyShare : std::min(share, kShareMax);
 }
 
 // Changed groups cannot be evicted. Their chunks have up to a quarter of spare room.
@@ -31,6 +41,7 @@ void GroupCache::WriteOut() {
 void GroupCache::Commit() {
   WriteOut();
   ledger_.store.Commit().OrThrow();
+  FitToPiece(ledger_.store.last_commit_pieces());
   spilled_ = false;
   Relieve();
 }

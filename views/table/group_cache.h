@@ -32,6 +32,7 @@ class GroupCache {
   template <typename Item>
   void WorkThrough(std::span<const Item> items, auto&& expect, auto&& work) {
     const auto gather = [&](std::span<const Item> some) {
+      ledger_.expects_more = false;
       std::ranges::for_each(some, expect);
       return Gather();
     };
@@ -39,6 +40,7 @@ class GroupCache {
       std::span<const Item> far = Take(items, items_far_);
       const size_t misses_tolerated = far.size() / 8;
       size_t misses = far.size() > kItemsNear ? gather(far) : 0;
+      if (misses > 0 && ledger_.expects_more) gather(far);
       while (!far.empty()) {
         const std::span<const Item> near = Take(far, kItemsNear);
         if (near.size() > 1) misses += gather(near);
@@ -57,6 +59,7 @@ class GroupCache {
   // The processor's first cache holds the groups of a few items. The store is read faster for many at once.
   static constexpr size_t kItemsNear = 48;
   static constexpr size_t kItemsFarMax = 4096;
+  static constexpr double kUsualDirtyShare = 0.75;
 
   template <typename Item>
   static std::span<const Item> Take(std::span<const Item>& items, size_t most) {
@@ -65,6 +68,7 @@ class GroupCache {
     return taken;
   }
 
+  void FitToPiece(double pieces);
   void WriteOut();
   void Spill();
   void Shrink();
@@ -74,6 +78,8 @@ class GroupCache {
   GroupLedger ledger_;
   MemoryBudget budget_;
   bool spilled_ = false;
+  // Of a piece, for the changed groups. The views and the feed that follow from them need the rest.
+  double dirty_share_ = kUsualDirtyShare;
   size_t items_far_ = kItemsNear;
   std::map<SpaceId, GroupSpace> spaces_;
 };

@@ -23,6 +23,7 @@ struct GroupLedger {
   size_t dirty_groups = 0;
   absl::flat_hash_set<LargeGroup*> large_groups;
   std::vector<GroupSpace*> expecting;
+  bool expects_more = false;  // An expected group tells where others are.
 
   // Accounts for what `edit` does to the chunk, and marks it as changed.
   template <typename Edit>

@@ -41,6 +41,14 @@ Group& GroupSpace::Add(std::string store_key, std::string_view stored) {
   return group;
 }
 
+Group* GroupSpace::ExpectCopy(std::string_view key) {
+  Group* group = groups_.Find(TaggedKey(key));
+  if (group != nullptr) return group;
+  Expect(copied_keys_.emplace_back(key));
+  ledger_.expects_more = true;
+  return nullptr;
+}
+
 size_t GroupSpace::Gather(int64_t memory_max) {
   found_.clear();
   missing_.clear();
@@ -52,6 +60,7 @@ size_t GroupSpace::Gather(int64_t memory_max) {
     }
   }
   expected_.clear();
+  copied_keys_.clear();
   if (missing_.size() > 1) ReadMissing(memory_max);
   std::ranges::reverse(found_);
   for (size_t i = 0; i < kGroupsAhead; ++i) PrefetchNext();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -29,6 +30,8 @@ class GroupSpace {
     if (expected_.empty()) ledger_.expecting.push_back(this);
     groups_.Prefetch(expected_.emplace_back(key));
   }
+  // The same, for a key that does not last. Gives the group if it is in memory already.
+  Group* ExpectCopy(std::string_view key);
   // Reads together the expected groups that are not in memory, and has the processor load the others. It stops
   // reading once all groups take `memory_max`. Returns how many were not in memory.
   size_t Gather(int64_t memory_max);
@@ -66,6 +69,7 @@ class GroupSpace {
   uint64_t last_tag_ = kNoTag;
   std::string highest_;  // No group that is in the store but not in memory has a store key above this.
   std::vector<TaggedKey> expected_;
+  std::deque<std::string> copied_keys_;
   std::vector<const Group*> found_;   // Expected groups whose entries have not been prefetched, the next one last.
   std::vector<std::string> missing_;  // Store keys.
 };

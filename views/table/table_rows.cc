@@ -42,13 +42,18 @@ std::optional<std::string_view> TableRows::Locate(std::string_view key) {
 void TableRows::Expect(std::string_view key, std::string_view likely_group) {
   if (locator_ == nullptr) return space().Expect(key);
   if (!likely_group.empty()) return space().Expect(likely_group);
-  // A page of ids is mostly the one that was used last.
-  if (!pager_.packs()) locator_->Expect(key);
+  // The page is brought in first, and the group when this is asked again.
+  Group* page = locator_->ExpectCopy(pager_.PageOf(key));
+  if (page == nullptr || page->is_large()) return;
+  const std::optional<std::string_view> located = page->Find(pager_.EntryOf(key));
+  if (located && TableEntry::Read(*located).state == RowState::kElsewhere)
+    space().ExpectCopy(TableEntry::Read(*located).row);
 }
 
 void TableRows::ExpectWrite(std::string_view key, std::string_view likely_group, bool is_new) {
   Expect(key, likely_group);
-  if (is_new && locator_ != nullptr) Expect(key, {});
+  // A page of new ids is mostly the one that was used last.
+  if (is_new && locator_ != nullptr && !pager_.packs()) locator_->Expect(key);
   ExpectChange(locator_ == nullptr ? key : likely_group);
 }
 

@@ -10,7 +10,7 @@
 #include "tests/unit/store/support.h"
 #include "views/store/files.h"
 #include "views/store/key_order.h"
-#include "views/store/rocksdb/compaction_pause.h"
+#include "views/store/rocksdb/compaction_delay.h"
 
 namespace viewkeeper {
 namespace {
@@ -37,7 +37,7 @@ TEST(GetMany, VisitsEachKeyInTurnHoweverManyAndLarge) {
     std::map<std::string, std::optional<std::string>> model;
     for (int i = 0; i < 9000; ++i) {
       const std::string key = std::to_string(10000 + i);
-      if (i % 3 == 0) model[key] = key + std::string(i % 3000 < 24 ? 400'000 : i % 50, 'v');
+      if (i % 3 == 0) model[key] = key + std::string(i % 2900 < 24 ? 400'000 : i % 50, 'v');
       if (model[key]) store->Put(key, *model[key]).OrThrow();
     }
     store->Commit().OrThrow();
@@ -53,6 +53,18 @@ TEST(GetMany, VisitsEachKeyInTurnHoweverManyAndLarge) {
       store->writer_view().GetMany(keys, check).OrThrow();
       EXPECT_EQ(visited, wanted);
     }
+  }
+}
+
+TEST(RocksDbTables, ACommitSaysHowManyPiecesItTook) {
+  const TemporaryFolder folder;
+  const MemoryBudget budget{.total_bytes = 1 << 20};
+  const auto store = OpenStore(StoreKind::kRocksDb, folder.path(), budget).OrThrow();
+  for (const int tenths : {5, 25, 1}) {
+    for (int i = 0; i < tenths; ++i)
+      store->Put(std::to_string(i), std::string(budget.write_piece_bytes() / 10, 'v')).OrThrow();
+    store->Commit().OrThrow();
+    EXPECT_NEAR(store->last_commit_pieces(), tenths / 10.0, 0.05);
   }
 }
 
@@ -84,18 +96,16 @@ TEST(RocksDbTables, NothingIsLoggedAfterOneWhileAReaderIsOpening) {
   EXPECT_EQ(ReadAll(*OpenStoreForReading(folder.path()).OrThrow()).size(), 3);
 }
 
-TEST(CompactionPause, EndsWhenToldOrByItself) {
-  std::atomic<bool> paused = false;
-  CompactionPause pause([&](bool on) { EXPECT_NE(paused.exchange(on), on); });
-  pause.Extend(std::chrono::hours(1));
-  EXPECT_TRUE(paused && pause.is_on());
-  pause.End();
-  EXPECT_FALSE(paused || pause.is_on());
-  pause.Extend(std::chrono::hours(1));
-  pause.Extend(std::chrono::milliseconds(1));
-  while (pause.is_on()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  EXPECT_FALSE(paused);
-  pause.Extend(std::chrono::hours(1));  // Destruction does not wait for it.
+TEST(CompactionDelay, TellsOfEachChangeAndEndsByItself) {
+  std::atomic<int> told = 0;
+  CompactionDelay delay([&](int tables) { EXPECT_NE(told.exchange(tables), tables); });
+  for (const int tables : {40, 40, 20}) {
+    delay.Set(tables, std::chrono::hours(1));
+    EXPECT_EQ(told, tables);
+  }
+  delay.Set(20, std::chrono::milliseconds(1));
+  while (told != 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  delay.Set(40, std::chrono::hours(1));  // Destruction does not wait for it.
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <map>
 #include <random>
 
+#include "tests/unit/store/support.h"
 #include "views/store/open_store.h"
 #include "views/table/entry_format.h"
 #include "views/table/group_cache.h"
@@ -240,6 +241,28 @@ TEST(StoredBytes, OfEntries) {
   EXPECT_TRUE(bag.copies == 64 && bag.failed && bag.row == "row");
   EXPECT_THROW(TableEntry::Read("\x0chi"), Failure);
   EXPECT_THROW(TagOf("\3"), Failure);
+}
+
+// Each changed group brings other writes with it, as views and the feed do.
+double PiecesOfTheFifthCommit(size_t other_bytes) {
+  const TemporaryFolder folder;
+  const MemoryBudget budget{.total_bytes = 4 << 20};
+  const auto store = OpenStore(StoreKind::kRocksDb, folder.path(), budget).OrThrow();
+  GroupCache cache(*store, budget);
+  GroupSpace& space = cache.Space(kSpace);
+  for (int commit = 0, key = 0; commit < 5; ++commit) {
+    for (; !cache.IsFull(); ++key) {
+      space.Put(space.At(std::to_string(key)), "", std::string(1000, 'v'));
+      store->Put(SpaceKey(kSpace + 1, std::to_string(key)), std::string(other_bytes, 'v')).OrThrow();
+    }
+    cache.Commit();
+  }
+  return store->last_commit_pieces();
+}
+
+TEST(GroupCache, FitsCommitsToOnePieceUnlessTheyWouldBeTiny) {
+  for (const size_t other_bytes : {100, 500, 1500}) EXPECT_NEAR(PiecesOfTheFifthCommit(other_bytes), 0.93, 0.02);
+  EXPECT_GT(PiecesOfTheFifthCommit(5000), 4);
 }
 
 }  // namespace

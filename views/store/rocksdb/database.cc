@@ -10,7 +10,7 @@
 #include "views/base/crash_point.h"
 #include "views/store/damage.h"
 #include "views/store/files.h"
-#include "views/store/rocksdb/compaction_pause.h"
+#include "views/store/rocksdb/compaction_delay.h"
 #include "views/store/rocksdb/guarded_file_system.h"
 #include "views/store/rocksdb/options.h"
 
@@ -19,13 +19,17 @@ namespace {
 
 constexpr size_t kKeysReadAtOnce = 32;  // RocksDB's own batch.
 constexpr size_t kKeysSharedMin = 256;
-constexpr size_t kKeysSharedMax = 4096;
+// The writer keeps what it reads in its own cache. A few slices go through RocksDB's, to bring the indexes there.
+constexpr size_t kSlicesForEachCached = 16;
+constexpr size_t kBytesKeptMax = size_t{2} << 20;
 constexpr size_t kBytesReadAtOnce = size_t{1} << 20;
 
-// Compactions wait for a load to end, unless it has one read for this many writes.
+// While tables arrive, compactions wait for this many: fewer if there is one read for kWritesPerRead writes.
+constexpr int kTablesWhileLoading = kNewTablesMax / 2;
+constexpr int kTablesWhileReading = kNewTablesMax / 4;
 constexpr uint64_t kWritesPerRead = 16;
 constexpr uint64_t kReadsPerScan = 16;
-constexpr std::chrono::seconds kPauseAfterLoading{3};
+constexpr std::chrono::seconds kDelayAfterLoading{3};
 
 Error ToError(const rocksdb::Status& status, std::string_view path) {
   if (status.IsCorruption()) return DamageError(path, status.ToString());
@@ -109,14 +113,11 @@ class RocksDatabase::Writer {
     rocksdb::DB* database = nullptr;
     ThrowIfFailed(rocksdb::DB::Open(options_, owner.path_, &database), owner.path_);
     owner.database_.reset(database);
-    pause_.emplace([database](bool paused) {
-      // This fails only on an unknown option.
-      database->SetOptions({{"disable_auto_compactions", paused ? "true" : "false"}}).PermitUncheckedError();
-    });
+    delay_.emplace([this, piece_bytes = budget.write_piece_bytes()](int tables) { WaitFor(tables, piece_bytes); });
   }
 
   ~Writer() {
-    pause_.reset();
+    delay_.reset();
     owner_.database_.reset();
   }
 
@@ -125,7 +126,8 @@ class RocksDatabase::Writer {
     log_is_safe_ = log_is_safe_ || files_->NoReaderIsOpening();
     // Only writes to the log are slowed down when compactions fall behind.
     if (log_is_safe_ && (batch.bytes() < table_bytes_min_ || NewTables() >= kNewTablesMax)) return WriteToLog(batch);
-    PaceCompactions(batch.size());
+    const bool is_read = owner_.reads_.exchange(0) >= batch.size() / kWritesPerRead;
+    delay_->Set(is_read ? kTablesWhileReading : kTablesWhileLoading, kDelayAfterLoading);
     log_is_safe_ = false;
     AddTable(WriteTable(batch));
   }
@@ -178,15 +180,16 @@ class RocksDatabase::Writer {
     Check(files_->Adding(tail_offset, [&] { return database().IngestExternalFile({files_->incoming()}, options); }));
   }
 
-  // Merging serves only reads, and merging many tables once is cheaper than a few again and again. A pause begins only
-  // when no work is due, so that the lower levels get their turn.
-  void PaceCompactions(size_t writes) {
-    using Properties = rocksdb::DB::Properties;
-    const bool is_load = owner_.reads_.exchange(0) < writes / kWritesPerRead;
-    const bool can_wait = pause_->is_on() ? NewTables() < kNewTablesMax / 2
-                                          : Property(Properties::kCompactionPending) == 0 &&
-                                                Property(Properties::kNumRunningCompactions) == 0;
-    is_load&& can_wait ? pause_->Extend(kPauseAfterLoading) : pause_->End();
+  // Merging many tables once is cheaper than a few again and again. The level below must hold what they come to.
+  void WaitFor(int tables, size_t table_bytes) {
+    const int trigger = std::max(tables, options_.level0_file_num_compaction_trigger);
+    const uint64_t base_bytes =
+        std::max(options_.max_bytes_for_level_base, tables > 0 ? kTablesWhileLoading * table_bytes : 0);
+    // This fails only on an unknown option.
+    database()
+        .SetOptions({{"level0_file_num_compaction_trigger", std::to_string(trigger)},
+                     {"max_bytes_for_level_base", std::to_string(base_bytes)}})
+        .PermitUncheckedError();
   }
 
   RocksDatabase& owner_;
@@ -195,7 +198,7 @@ class RocksDatabase::Writer {
   const std::unique_ptr<rocksdb::Env> environment_;
   const rocksdb::Options options_;
   const rocksdb::Options table_options_;
-  std::optional<CompactionPause> pause_;
+  std::optional<CompactionDelay> delay_;
   bool log_is_safe_ = false;
 };
 
@@ -262,32 +265,43 @@ bool RocksDatabase::Get(const Snapshot& snapshot, std::string_view key, std::str
 void RocksDatabase::GetMany(const Snapshot& snapshot, std::span<const std::string_view> keys,
                             ValueVisitor visit) const {
   reads_.fetch_add(keys.size(), std::memory_order_relaxed);
-  for (size_t next = 0; next < keys.size();) {
-    const size_t count = std::min(keys.size() - next, kKeysSharedMax);
-    const size_t own = count < kKeysSharedMin ? count : count / 2;
-    std::vector<std::optional<std::string>> values;
-    const auto read_rest = [&, rest = keys.subspan(next + own, count - own)] {
-      size_t bytes = 0;
-      GetInBatches(snapshot, rest, [&](size_t /*i*/, std::optional<std::string_view> value) {
-        values.emplace_back(value);
-        bytes += value.value_or("").size();
-        return bytes < kBytesReadAtOnce;
-      });
+  if (keys.size() < kKeysSharedMin) return static_cast<void>(GetInBatches(snapshot, keys, true, visit));
+  // This thread takes slices from the front and the helper from the back, since either may have no core for a while.
+  std::atomic<ptrdiff_t> slices_left = static_cast<ptrdiff_t>((keys.size() + kKeysReadAtOnce - 1) / kKeysReadAtOnce);
+  const auto read_slice = [&](size_t slice, ValueVisitor take) {
+    const size_t first = slice * kKeysReadAtOnce;
+    return GetInBatches(snapshot, keys.subspan(first, std::min(kKeysReadAtOnce, keys.size() - first)),
+                        slice % kSlicesForEachCached == 0,
+                        [&](size_t i, std::optional<std::string_view> value) { return take(first + i, value); });
+  };
+  const auto slice_count = static_cast<size_t>(slices_left.load());
+  size_t kept_from = keys.size();
+  std::vector<std::optional<std::string>> kept(keys.size());
+  std::future<void> helper = std::async(std::launch::async, [&] {
+    size_t bytes = 0;
+    const auto keep = [&](size_t i, std::optional<std::string_view> value) {
+      kept[i] = value;
+      bytes += value.value_or("").size();
+      return bytes < kBytesKeptMax;
     };
-    std::future<void> helper = std::async(own < count ? std::launch::async : std::launch::deferred, read_rest);
-    const auto visit_next = [&](size_t /*i*/, std::optional<std::string_view> value) { return visit(next++, value); };
-    if (!GetInBatches(snapshot, keys.subspan(next, own), visit_next)) return;
-    helper.get();
-    for (const std::optional<std::string>& value : values) {
-      if (!visit(next++, value)) return;
-    }
-  }
+    for (size_t slice = slice_count - 1; slices_left-- > 0 && read_slice(slice, keep); --slice)
+      kept_from = slice * kKeysReadAtOnce;
+  });
+  size_t slice = 0;
+  bool goes_on = true;
+  while (goes_on && slices_left-- > 0) goes_on = read_slice(slice++, visit);
+  slices_left = 0;
+  helper.get();
+  // The helper may have given one up.
+  if (goes_on && slice * kKeysReadAtOnce < kept_from) goes_on = read_slice(slice, visit);
+  for (size_t i = kept_from; goes_on && i < keys.size(); ++i) goes_on = visit(i, kept[i]);
 }
 
-bool RocksDatabase::GetInBatches(const Snapshot& snapshot, std::span<const std::string_view> keys,
+bool RocksDatabase::GetInBatches(const Snapshot& snapshot, std::span<const std::string_view> keys, bool fills_cache,
                                  ValueVisitor visit) const {
   rocksdb::ReadOptions options = ReadOptionsAt(snapshot);
   options.value_size_soft_limit = kBytesReadAtOnce;
+  options.fill_cache = fills_cache;
   std::array<rocksdb::Slice, kKeysReadAtOnce> slices;
   std::string large;
   for (size_t first = 0; first < keys.size(); first += kKeysReadAtOnce) {

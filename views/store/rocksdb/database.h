@@ -51,7 +51,8 @@ class RocksDatabase {
   explicit RocksDatabase(std::string path);
 
   // GetMany() on this thread alone. Says whether it got to the end.
-  bool GetInBatches(const Snapshot& snapshot, std::span<const std::string_view> keys, ValueVisitor visit) const;
+  bool GetInBatches(const Snapshot& snapshot, std::span<const std::string_view> keys, bool fills_cache,
+                    ValueVisitor visit) const;
 
   std::string path_;
   mutable std::atomic<uint64_t> reads_ = 0;  // Since the last large batch.

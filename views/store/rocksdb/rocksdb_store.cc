@@ -105,6 +105,7 @@ class RocksStore final : public Store {
     return latch_.Run([&] {
       CrashPoint("commit.begun");
       piece_.Put(CommitWitness::kKey, witness_.NextNumber());
+      last_commit_bytes_ = std::exchange(written_bytes_, 0) + piece_.bytes();
       if (undo_.is_open()) {
         undo_.Commit(piece_);
       } else {
@@ -115,6 +116,10 @@ class RocksStore final : public Store {
       ++commits_;
       Publish();
     });
+  }
+
+  double last_commit_pieces() const override {
+    return static_cast<double>(last_commit_bytes_) / static_cast<double>(piece_bytes_);
   }
 
   StoreReader& writer_view() override { return writer_view_; }
@@ -140,6 +145,7 @@ class RocksStore final : public Store {
   }
 
   void WritePiece() {
+    written_bytes_ += piece_.bytes();
     if (!piece_.empty()) undo_.WritePiece(piece_, committed_.Get()->snapshot);
   }
 
@@ -150,6 +156,8 @@ class RocksStore final : public Store {
   CommitWitness witness_;
   UndoLog undo_;
   RocksBatch piece_;
+  size_t written_bytes_ = 0;  // In earlier pieces of the open transaction.
+  size_t last_commit_bytes_ = 0;
   WriteLatch latch_;
   ReadCache read_cache_;
 
