@@ -106,6 +106,9 @@ def test_the_total_never_changes_while_money_moves_and_connect_is_killed(shop, t
             pool.submit(read_file),
         ]
         try:
+            # With no saved offsets, Connect would take a new snapshot instead of repeating events.
+            offsets = shop.stack.folder / "connect.offsets"
+            wait_until(lambda: offsets.exists() and b"lsn_commit" in offsets.read_bytes(), "Connect saves its offsets")
             let_apply(2000)
             shop.stack.run("kill", "connect")
             shop.stack.run("start", "connect")
