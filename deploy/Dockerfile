@@ -13,7 +13,7 @@ RUN groupadd --gid 10001 viewkeeper && \
     useradd --uid 10001 --gid 10001 --home-dir /var/lib/viewkeeper --shell /usr/sbin/nologin viewkeeper && \
     apt-get update && \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-      /tmp/viewkeeper_*.deb curl postgresql-client && \
+      /tmp/viewkeeper_*.deb curl postgresql-client tzdata-legacy && \
     rm -rf /var/lib/apt/lists/* /tmp/viewkeeper_*.deb
 USER 10001:10001
 WORKDIR /var/lib/viewkeeper
