@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import orjson
 from bench import Bench, Result, Results
@@ -169,6 +170,17 @@ class Latency:
             yield Result("latency", self.case, f"viewkeeper, {title}", figures)
 
 
+def seconds_until_tables_rest(data: Path, rest_seconds: int) -> float:
+    """A load leaves RocksDB tables to merge, and the service is not idle before it has."""
+    start = changed = time.monotonic()
+    tables = set(data.rglob("*.sst"))
+    while time.monotonic() < changed + rest_seconds:
+        time.sleep(0.1)
+        if tables != (tables := set(data.rglob("*.sst"))):
+            changed = time.monotonic()
+    return changed - start
+
+
 def restart(bench: Bench) -> Results:
     """On the store of the longest race, which then takes more orders and is killed before it can tidy up."""
     source, more = LONG_RACE.input(bench), bench.history(300_000)
@@ -185,7 +197,7 @@ def restart(bench: Bench) -> Results:
         with Service(data, *flags) as service:
             figures = {"count": source.rows, "ready_seconds": service.seconds_until("/readyz")}
             service.read(row)
-            time.sleep(bench.seconds(2))
+            figures["compacting_seconds"] = seconds_until_tables_rest(data, bench.seconds(2))
             with stopwatch(service.process.pid) as spent:
                 time.sleep(bench.seconds(10))
             topics.send(records)

@@ -1,21 +1,30 @@
--- For wrk. Its arguments are a path with KEY in it, and the highest random number to put there.
+-- For wrk. Its arguments are a path with KEY in it, and the highest number to put there, in random order.
 local requests = {}
 local threads = 0
+local sent = 0
 
 function setup(thread)
   threads = threads + 1
   thread:set("seed", threads)
 end
 
+-- Shuffled beforehand, so that wrk walks through its memory in order and leaves the cores to the server.
 function init(args)
   math.randomseed(seed)
+  local ids = {}
   for id = 1, tonumber(args[2]) do
-    requests[id] = wrk.format("GET", (args[1]:gsub("KEY", id)))
+    local place = math.random(id)
+    ids[id] = ids[place]
+    ids[place] = id
+  end
+  for place, id in ipairs(ids) do
+    requests[place] = wrk.format("GET", (args[1]:gsub("KEY", id)))
   end
 end
 
 function request()
-  return requests[math.random(#requests)]
+  sent = sent % #requests + 1
+  return requests[sent]
 end
 
 function done(summary, latency)
