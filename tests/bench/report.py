@@ -27,6 +27,7 @@ HEADINGS = {
     "count": "Rows",
     "ready_seconds": "Ready after a stop, s",
     "killed_seconds": "After a kill, s",
+    "compacting_seconds": "Compacting, s",
     "idle_percent": "Idle CPU, % of a core",
 }
 # For each table: its figures, what its rate counts, and whether the programs stand side by side.
@@ -34,7 +35,7 @@ TABLES = {
     "race": ("rate times_streams cpu_us rss_mib", "Events/s", False),
     "width": ("rate cpu_us rss_mib", "Events/s", True),
     "latency": ("p50_ms p99_ms due_p50_ms due_p99_ms cpu_percent rss_mib", "", False),
-    "restart": ("count ready_seconds killed_seconds idle_percent", "", False),
+    "restart": ("count ready_seconds killed_seconds compacting_seconds idle_percent", "", False),
     "reads": ("rate p50_ms p99_ms cpu_us rss_mib", "Reads/s", False),
     "ranges": ("rate p50_ms p99_ms cpu_us rss_mib", "Reads/s", False),
     "scans": ("rate cpu_us", "Rows/s", False),
