@@ -9,6 +9,7 @@
 
 #include "service/metrics/log.h"
 #include "views/maintain/feed_exchange.h"
+#include "views/value/binary_text.h"
 #include "views/value/json_form.h"
 
 namespace viewkeeper {
@@ -147,7 +148,8 @@ void Publication::RemoveVanished(FeedReader& snapshot, const std::vector<Partiti
     if (record.label.starts_with(label_prefix_)) {
       bool is_settled = !std::exchange(record.value, std::nullopt);
       const auto compare = [&](RowView row) { is_settled |= RecordOf(snapshot, row, false).key == record.key; };
-      snapshot.ReadRow(absl::HexStringToBytes(record.label.substr(label_prefix_.size())), compare).OrThrow();
+      const Result<std::string> key = Catch([&] { return DecodeHex(record.label.substr(label_prefix_.size())); });
+      if (key.ok()) snapshot.ReadRow(*key, compare).OrThrow();
       const std::pair place(record.partition, record.key);
       if (is_settled) {
         vanished.erase(place);

@@ -129,4 +129,4 @@ def test_metrics_are_those_in_the_manual(service: Service, run_command: list[str
     publisher = start(*run_command, "--data", "publisher", "--publish", "order_list=out")
     publisher.wait_for_ok("/readyz")
     served = re.findall(r"^# TYPE (\w+)", publisher.get("/metrics").text, re.MULTILINE)
-    assert set(served) == set(re.findall(r"^\| `(\w+)`", manual, re.MULTILINE))
+    assert set(served) == set(re.findall(r"^\| `(viewkeeper_\w+)`", manual, re.MULTILINE))

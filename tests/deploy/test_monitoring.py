@@ -9,7 +9,7 @@ import pytest
 import yaml
 from free_ports import free_ports
 from harness import PROGRAM, SCHEMA, TOPIC, Broker, eventually, snapshot
-from local_stack import ROOT, http
+from local_stack import http
 from tools import DEPLOY, background, run
 
 MONITORING = DEPLOY / "monitoring"
@@ -72,11 +72,9 @@ def test_prometheus_scrapes_with_the_token_and_raises_an_alert(query):
     assert alert["metric"]["view"] == "shares"
 
 
-def test_each_metric_that_is_named_exists_and_is_in_the_manual(query):
+def test_each_metric_that_is_named_exists(query):
     scraped = {series["metric"]["__name__"] for series in query('{__name__=~"viewkeeper_.+"}')}
     assert metrics_in(" ".join([*QUERIES, *(rule["expr"] for rule in RULES)])) - scraped == set()
-    families = {re.sub(r"_(bucket|count|sum)$", "", name) for name in scraped}
-    assert families - metrics_in((ROOT / "docs/metrics.md").read_text()) == set()
 
 
 def test_each_state_but_two_has_an_alert(query):
