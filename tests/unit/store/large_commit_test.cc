@@ -96,16 +96,15 @@ TEST(RocksDbTables, NothingIsLoggedAfterOneWhileAReaderIsOpening) {
   EXPECT_EQ(ReadAll(*OpenStoreForReading(folder.path()).OrThrow()).size(), 3);
 }
 
-TEST(CompactionDelay, TellsOfEachChangeAndEndsByItself) {
-  std::atomic<int> told = 0;
-  CompactionDelay delay([&](int tables) { EXPECT_NE(told.exchange(tables), tables); });
-  for (const int tables : {40, 40, 20}) {
-    delay.Set(tables, std::chrono::hours(1));
-    EXPECT_EQ(told, tables);
-  }
-  delay.Set(20, std::chrono::milliseconds(1));
-  while (told != 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  delay.Set(40, std::chrono::hours(1));  // Destruction does not wait for it.
+TEST(CompactionDelay, EndsByItself) {
+  std::atomic<bool> is_on = false;
+  CompactionDelay delay([&](bool on) { EXPECT_NE(is_on.exchange(on), on); });
+  delay.Extend(std::chrono::hours(1));
+  EXPECT_TRUE(is_on);
+  delay.Extend(std::chrono::milliseconds(1));
+  while (is_on) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  delay.Extend(std::chrono::hours(1));  // Destruction does not wait for it.
+  EXPECT_TRUE(is_on);
 }
 
 }  // namespace

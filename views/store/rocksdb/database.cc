@@ -24,11 +24,8 @@ constexpr size_t kSlicesForEachCached = 16;
 constexpr size_t kBytesKeptMax = size_t{2} << 20;
 constexpr size_t kBytesReadAtOnce = size_t{1} << 20;
 
-// While tables arrive, compactions wait for this many: fewer if there is one read for kWritesPerRead writes.
-constexpr int kTablesWhileLoading = kNewTablesMax / 2;
-constexpr int kTablesWhileReading = kNewTablesMax / 4;
-constexpr uint64_t kWritesPerRead = 16;
-constexpr uint64_t kReadsPerScan = 16;
+// While tables arrive, compactions wait for this many. With more, asking their filters costs what merging would.
+constexpr int kTablesWhileLoading = 28;
 constexpr std::chrono::seconds kDelayAfterLoading{3};
 
 Error ToError(const rocksdb::Status& status, std::string_view path) {
@@ -113,7 +110,7 @@ class RocksDatabase::Writer {
     rocksdb::DB* database = nullptr;
     ThrowIfFailed(rocksdb::DB::Open(options_, owner.path_, &database), owner.path_);
     owner.database_.reset(database);
-    delay_.emplace([this, piece_bytes = budget.write_piece_bytes()](int tables) { WaitFor(tables, piece_bytes); });
+    delay_.emplace([this, budget](bool is_on) { GatherTables(is_on ? kTablesWhileLoading : 0, budget); });
   }
 
   ~Writer() {
@@ -126,8 +123,7 @@ class RocksDatabase::Writer {
     log_is_safe_ = log_is_safe_ || files_->NoReaderIsOpening();
     // Only writes to the log are slowed down when compactions fall behind.
     if (log_is_safe_ && (batch.bytes() < table_bytes_min_ || NewTables() >= kNewTablesMax)) return WriteToLog(batch);
-    const bool is_read = owner_.reads_.exchange(0) >= batch.size() / kWritesPerRead;
-    delay_->Set(is_read ? kTablesWhileReading : kTablesWhileLoading, kDelayAfterLoading);
+    delay_->Extend(kDelayAfterLoading);
     log_is_safe_ = false;
     AddTable(WriteTable(batch));
   }
@@ -181,10 +177,9 @@ class RocksDatabase::Writer {
   }
 
   // Merging many tables once is cheaper than a few again and again. The level below must hold what they come to.
-  void WaitFor(int tables, size_t table_bytes) {
-    const int trigger = std::max(tables, options_.level0_file_num_compaction_trigger);
-    const uint64_t base_bytes =
-        std::max(options_.max_bytes_for_level_base, tables > 0 ? kTablesWhileLoading * table_bytes : 0);
+  void GatherTables(int count, const MemoryBudget& budget) {
+    const int trigger = std::max(count, options_.level0_file_num_compaction_trigger);
+    const uint64_t base_bytes = std::max(options_.max_bytes_for_level_base, count * budget.write_piece_bytes());
     // This fails only on an unknown option.
     database()
         .SetOptions({{"level0_file_num_compaction_trigger", std::to_string(trigger)},
@@ -252,7 +247,6 @@ RocksDatabase::Snapshot RocksDatabase::TakeSnapshot() {
 }
 
 bool RocksDatabase::Get(const Snapshot& snapshot, std::string_view key, std::string& value) const {
-  reads_.fetch_add(1, std::memory_order_relaxed);
   rocksdb::PinnableSlice found(&value);
   const rocksdb::Status status = database_->Get(ReadOptionsAt(snapshot), database_->DefaultColumnFamily(), key, &found);
   if (status.IsNotFound()) return false;
@@ -264,7 +258,6 @@ bool RocksDatabase::Get(const Snapshot& snapshot, std::string_view key, std::str
 // Reading is mostly the processor's work, or else waiting for the disk, and either is quicker with a second thread.
 void RocksDatabase::GetMany(const Snapshot& snapshot, std::span<const std::string_view> keys,
                             ValueVisitor visit) const {
-  reads_.fetch_add(keys.size(), std::memory_order_relaxed);
   if (keys.size() < kKeysSharedMin) return static_cast<void>(GetInBatches(snapshot, keys, true, visit));
   // This thread takes slices from the front and the helper from the back, since either may have no core for a while.
   std::atomic<ptrdiff_t> slices_left = static_cast<ptrdiff_t>((keys.size() + kKeysReadAtOnce - 1) / kKeysReadAtOnce);
@@ -326,7 +319,6 @@ bool RocksDatabase::GetInBatches(const Snapshot& snapshot, std::span<const std::
 }
 
 std::unique_ptr<Cursor> RocksDatabase::Scan(const Snapshot& snapshot, KeyRange range, Direction direction) const {
-  reads_.fetch_add(kReadsPerScan, std::memory_order_relaxed);
   return std::make_unique<RocksCursor>(*database_, ReadOptionsAt(snapshot), std::move(range), direction);
 }
 

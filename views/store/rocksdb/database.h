@@ -55,7 +55,6 @@ class RocksDatabase {
                     ValueVisitor visit) const;
 
   std::string path_;
-  mutable std::atomic<uint64_t> reads_ = 0;  // Since the last large batch.
   std::unique_ptr<rocksdb::DB> database_;
   std::unique_ptr<Writer> writer_;  // Null for a reader. It opens and closes `database_`.
 };

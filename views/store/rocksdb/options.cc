@@ -15,6 +15,9 @@ rocksdb::Options CommonOptions(const std::shared_ptr<rocksdb::Cache>& cache) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = cache;
   table.block_size = 4 << 10;
+  // A block holds some sixty rows of a view, which a read by key would otherwise step through.
+  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
+  table.block_restart_interval = 8;
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   // Indexes and filters grow with the data, so they come in small parts through the cache.
   table.cache_index_and_filter_blocks = true;
