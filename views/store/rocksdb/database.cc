@@ -5,7 +5,6 @@
 
 #include <array>
 #include <filesystem>
-#include <future>
 
 #include "views/base/crash_point.h"
 #include "views/store/damage.h"
@@ -13,15 +12,13 @@
 #include "views/store/rocksdb/compaction_delay.h"
 #include "views/store/rocksdb/guarded_file_system.h"
 #include "views/store/rocksdb/options.h"
+#include "views/store/shared_read.h"
 
 namespace viewkeeper {
 namespace {
 
-constexpr size_t kKeysReadAtOnce = 32;  // RocksDB's own batch.
-constexpr size_t kKeysSharedMin = 256;
 // The writer keeps what it reads in its own cache. A few slices go through RocksDB's, to bring the indexes there.
 constexpr size_t kSlicesForEachCached = 16;
-constexpr size_t kBytesKeptMax = size_t{2} << 20;
 constexpr size_t kBytesReadAtOnce = size_t{1} << 20;
 
 // While tables arrive, compactions wait for this many. With more, asking their filters costs what merging would.
@@ -258,62 +255,32 @@ bool RocksDatabase::Get(const Snapshot& snapshot, std::string_view key, std::str
 // Reading is mostly the processor's work, or else waiting for the disk, and either is quicker with a second thread.
 void RocksDatabase::GetMany(const Snapshot& snapshot, std::span<const std::string_view> keys,
                             ValueVisitor visit) const {
-  if (keys.size() < kKeysSharedMin) return static_cast<void>(GetInBatches(snapshot, keys, true, visit));
-  // This thread takes slices from the front and the helper from the back, since either may have no core for a while.
-  std::atomic<ptrdiff_t> slices_left = static_cast<ptrdiff_t>((keys.size() + kKeysReadAtOnce - 1) / kKeysReadAtOnce);
-  const auto read_slice = [&](size_t slice, ValueVisitor take) {
-    const size_t first = slice * kKeysReadAtOnce;
-    return GetInBatches(snapshot, keys.subspan(first, std::min(kKeysReadAtOnce, keys.size() - first)),
-                        slice % kSlicesForEachCached == 0,
-                        [&](size_t i, std::optional<std::string_view> value) { return take(first + i, value); });
-  };
-  const auto slice_count = static_cast<size_t>(slices_left.load());
-  size_t kept_from = keys.size();
-  std::vector<std::optional<std::string>> kept(keys.size());
-  std::future<void> helper = std::async(std::launch::async, [&] {
-    size_t bytes = 0;
-    const auto keep = [&](size_t i, std::optional<std::string_view> value) {
-      kept[i] = value;
-      bytes += value.value_or("").size();
-      return bytes < kBytesKeptMax;
-    };
-    for (size_t slice = slice_count - 1; slices_left-- > 0 && read_slice(slice, keep); --slice)
-      kept_from = slice * kKeysReadAtOnce;
-  });
-  size_t slice = 0;
-  bool goes_on = true;
-  while (goes_on && slices_left-- > 0) goes_on = read_slice(slice++, visit);
-  slices_left = 0;
-  helper.get();
-  // The helper may have given one up.
-  if (goes_on && slice * kKeysReadAtOnce < kept_from) goes_on = read_slice(slice, visit);
-  for (size_t i = kept_from; goes_on && i < keys.size(); ++i) goes_on = visit(i, kept[i]);
+  const auto read = [&](size_t first, ValueVisitor take) { return GetSlice(snapshot, keys, first, take); };
+  ReadOnTwoThreads(keys.size(), read, visit);
 }
 
-bool RocksDatabase::GetInBatches(const Snapshot& snapshot, std::span<const std::string_view> keys, bool fills_cache,
-                                 ValueVisitor visit) const {
+bool RocksDatabase::GetSlice(const Snapshot& snapshot, std::span<const std::string_view> keys, size_t first,
+                             ValueVisitor visit) const {
   rocksdb::ReadOptions options = ReadOptionsAt(snapshot);
   options.value_size_soft_limit = kBytesReadAtOnce;
-  options.fill_cache = fills_cache;
-  std::array<rocksdb::Slice, kKeysReadAtOnce> slices;
+  options.fill_cache = first / kKeysInSlice % kSlicesForEachCached == 0;
+  const size_t count = std::min(kKeysInSlice, keys.size() - first);
+  std::array<rocksdb::Slice, kKeysInSlice> slices;
+  std::ranges::copy(keys.subspan(first, count), slices.begin());
+  std::array<rocksdb::PinnableSlice, kKeysInSlice> values;
+  std::array<rocksdb::Status, kKeysInSlice> statuses;
+  database_->MultiGet(options, database_->DefaultColumnFamily(), count, slices.data(), values.data(), statuses.data(),
+                      /*sorted_input=*/true);
   std::string large;
-  for (size_t first = 0; first < keys.size(); first += kKeysReadAtOnce) {
-    const size_t count = std::min(kKeysReadAtOnce, keys.size() - first);
-    std::ranges::copy(keys.subspan(first, count), slices.begin());
-    std::array<rocksdb::PinnableSlice, kKeysReadAtOnce> values;
-    std::array<rocksdb::Status, kKeysReadAtOnce> statuses;
-    database_->MultiGet(options, database_->DefaultColumnFamily(), count, slices.data(), values.data(), statuses.data(),
-                        /*sorted_input=*/true);
-    for (size_t i = 0; i < count; ++i) {
-      std::optional<std::string_view> value;
-      if (statuses[i].IsAborted()) {  // It was past the limit.
-        if (Get(snapshot, keys[first + i], large)) value = large;
-      } else if (!statuses[i].IsNotFound()) {
-        ThrowIfFailed(statuses[i], path_);
-        value = values[i].ToStringView();
-      }
-      if (!visit(first + i, value)) return false;
+  for (size_t i = 0; i < count; ++i) {
+    std::optional<std::string_view> value;
+    if (statuses[i].IsAborted()) {  // It was past the limit.
+      if (Get(snapshot, keys[first + i], large)) value = large;
+    } else if (!statuses[i].IsNotFound()) {
+      ThrowIfFailed(statuses[i], path_);
+      value = values[i].ToStringView();
     }
+    if (!visit(first + i, value)) return false;
   }
   return true;
 }

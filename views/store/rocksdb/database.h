@@ -50,9 +50,8 @@ class RocksDatabase {
 
   explicit RocksDatabase(std::string path);
 
-  // GetMany() on this thread alone. Says whether it got to the end.
-  bool GetInBatches(const Snapshot& snapshot, std::span<const std::string_view> keys, bool fills_cache,
-                    ValueVisitor visit) const;
+  bool GetSlice(const Snapshot& snapshot, std::span<const std::string_view> keys, size_t first,
+                ValueVisitor visit) const;
 
   std::string path_;
   std::unique_ptr<rocksdb::DB> database_;
