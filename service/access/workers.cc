@@ -18,13 +18,14 @@ Workers::Workers(int threads) {
   for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
 }
 
-Workers::~Workers() {
+void Workers::Stop() {
   {
     const std::lock_guard lock(mutex_);
     is_stopping_ = true;
   }
   posted_.notify_all();
   for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
 }
 
 void Workers::Post(std::function<void()> job) {

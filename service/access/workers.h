@@ -17,7 +17,10 @@ void LowerThreadPriority();
 class Workers {
  public:
   explicit Workers(int threads);
-  ~Workers();  // Waits for the jobs that are running, and drops the others.
+  ~Workers() { Stop(); }
+
+  // Waits for the jobs that are running. No other starts, though more may be posted.
+  void Stop();
 
   void Post(std::function<void()> job);  // Jobs start in order. Any thread.
 

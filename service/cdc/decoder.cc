@@ -3,6 +3,7 @@
 #include <map>
 
 #include "service/cdc/event_reader.h"
+#include "service/cdc/shard_guard.h"
 
 namespace viewkeeper {
 namespace {
@@ -22,7 +23,10 @@ const JsonNode& Require(const JsonNode* image, std::string_view name, const Tabl
 class Decoder::Impl {
  public:
   Impl(std::span<const TableLayout> tables, DecodeOptions options)
-      : tables_(tables), events_(tables, std::move(options)), rows_(tables.size()) {}
+      : tables_(tables),
+        shard_(options.shard ? std::make_unique<ShardGuard>(*options.shard, tables) : nullptr),
+        events_(tables, std::move(options)),
+        rows_(tables.size()) {}
 
   EventReader& events() { return events_; }
 
@@ -43,12 +47,14 @@ class Decoder::Impl {
     const auto takers = event.route != nullptr ? std::span(event.route->takers) : std::span<TableRouter::Taker>();
     values_.Reset();
     for (const TableRouter::Taker taker : takers) Read(event, taker.table);
+    if (shard_) [[unlikely]]
+      FitToShard(record, event, takers);
     // Nothing fails from here on.
     if (event.has_unmarked_snapshots) MarkSnapshotEnd(event);
     header.origin = batch.AddOrigin(record.topic, record.partition, event.connector, record.run_id);
     for (const TableRouter::Taker taker : takers) Add(header, taker, batch);
     if (takers.empty()) batch.AddPassedOver(header);
-    const bool is_heartbeat = event.table == "viewkeeper_heartbeat";
+    const bool is_heartbeat = event.table == "viewkeeper_heartbeat" && (!shard_ || shard_->ReadHeartbeat(event, batch));
     return {.kind = takers.empty() ? Decoded::Kind::kOtherTable : Decoded::Kind::kChange,
             .source_time_us = header.op == Op::kIncrementalSnapshot ? 0 : header.position.time_us,
             .is_heartbeat = is_heartbeat,
@@ -75,6 +81,13 @@ class Decoder::Impl {
     std::vector<Value> row;
     std::vector<Value> old_key;  // Empty unless an update changes the key.
   };
+
+  void FitToShard(const Record& record, SourceEvent& event, std::span<const TableRouter::Taker> takers) {
+    for (const TableRouter::Taker taker : takers) shard_->CheckPlace(record, event, taker.table);
+    // The row that is marked as a snapshot's last goes to one partition only.
+    event.has_unmarked_snapshots = true;
+    event.header.hides_snapshot_end = event.header.op == Op::kSnapshot;
+  }
 
   // Marks a connector's first change after a snapshot, which an earlier process may have read.
   void MarkSnapshotEnd(SourceEvent& event) {
@@ -118,6 +131,7 @@ class Decoder::Impl {
   }
 
   std::span<const TableLayout> tables_;
+  std::unique_ptr<ShardGuard> shard_;
   EventReader events_;
   std::vector<Rows> rows_;  // By table.
   ValueReader values_;

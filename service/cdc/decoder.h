@@ -15,11 +15,13 @@
 namespace viewkeeper {
 
 class SchemaRegistry;
+struct ShardScope;
 
 // What the records themselves may not say.
 struct DecodeOptions {
   std::vector<ConnectorProfile> connectors;  // Others are taken to have Debezium's defaults.
   std::shared_ptr<SchemaRegistry> registry;  // Without one, Avro is refused.
+  std::shared_ptr<const ShardScope> shard;   // With one, a change that belongs to another shard is refused.
 };
 
 struct Decoded {

@@ -54,9 +54,7 @@ TlsContext ReadTls(const Settings& settings) {
     Throw(MakeError(kUsageError, "TLS needs both a certificate and its key")
               .WithHint(fmt::format("pass --{} FILE, or set {}", missing.name, VariableOf(missing))));
   }
-  Result<TlsContext> context = MakeTlsContext(chain->Reveal(), *key);
-  if (!context.ok()) Throw(Error{std::string(kUsageError), context.error().message, context.error().hint});
-  return std::move(*context);
+  return OrUsageError(MakeTlsContext(chain->Reveal(), *key));
 }
 
 }  // namespace

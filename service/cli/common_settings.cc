@@ -7,6 +7,7 @@
 #include "service/cli/feed_settings.h"
 #include "service/cli/files.h"
 #include "service/ingest/timekeeper.h"
+#include "views/engine/shard_label.h"
 #include "views/value/datetime.h"
 #include "views/value/text_form.h"
 
@@ -73,7 +74,6 @@ const Setting kListen{.name = "listen",
 namespace {
 
 constexpr int64_t kClockMax = 2'921'939 * kMicrosPerDay;  // The end of 9999.
-constexpr uint64_t kMemoryBytesMin = uint64_t{16} << 20;
 
 }  // namespace
 
@@ -149,7 +149,8 @@ void RequireViews(const Schema& schema) {
   }
 }
 
-std::unique_ptr<Engine> OpenEngine(const Settings& settings, const Schema& schema, bool will_load) {
+std::unique_ptr<Engine> OpenEngine(const Settings& settings, const Schema& schema, bool will_load,
+                                   const std::string& shard_label) {
   RequireViews(schema);
   const StoreKind kind = StoreKindOf(settings);
   const EngineOptions options{.budget = BudgetOf(settings),
@@ -159,8 +160,11 @@ std::unique_ptr<Engine> OpenEngine(const Settings& settings, const Schema& schem
                               .forgets_columns = settings.Switch(setting::kForgetColumns),
                               .will_load = will_load};
   const std::string folder = settings.Text(setting::kData);
-  Result<std::unique_ptr<Engine>> engine =
-      Engine::Open(schema, OpenStore(kind, folder, options.budget).OrThrow(), options);
+  std::unique_ptr<Store> store = OpenStore(kind, folder, options.budget).OrThrow();
+  Result<std::unique_ptr<Engine>> engine = Catch([&] {
+    ClaimStore(*store, shard_label);
+    return Engine::Open(schema, std::move(store), options).OrThrow();
+  });
   if (!engine.ok()) Throw(Error(engine.error()).At(folder));
   return std::move(*engine);
 }

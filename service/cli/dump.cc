@@ -3,6 +3,7 @@
 #include "service/cli/files.h"
 #include "service/cli/report.h"
 #include "service/metrics/log.h"
+#include "views/engine/shard_label.h"
 #include "views/store/open_store.h"
 #include "views/value/json_form.h"
 
@@ -17,6 +18,8 @@ void Dump(const Invocation& invocation) {
   const size_t view = reader.FindView(invocation.arguments.front()).OrThrow();
   const ViewInfo& info = reader.views()[view];
   const StoreStatus stored = reader.ReadStatus().OrThrow();
+  if (const std::string label = ReadShardLabel(reader.store()); !label.empty())
+    Log(LogLevel::kWarning, "this store is a shard, and has only the rows of {}", label);
   WarnIfIncomplete(stored);
   WarnIfUnverified(stored);
 

@@ -69,7 +69,7 @@ std::string_view HintFor(int status) {
 void ReadUrl(std::string url, const Settings& settings, Restorer& restorer, const std::atomic<bool>& stop) {
   if (url.ends_with('/')) url.pop_back();
   if (url.find('/', url.find("//") + 2) == std::string::npos) url += kBackupPath;
-  HttpGet request{.url = url, .ca_file = settings.OptionalText(kPeerCaFile), .patience = kPeerPatience, .stop = &stop};
+  HttpGet request{.url = url, .ca_file = PeerCaFileOf(settings), .patience = kPeerPatience, .stop = &stop};
   // Any other path is a file on some server, which has no business with the replicas' token.
   if (const std::optional<Secret> token = TokenOf(settings); token && url.ends_with(kBackupPath))
     request.headers.push_back("Authorization: Bearer " + token->Reveal());
@@ -105,15 +105,25 @@ void Restore(const Invocation& invocation) {
 
 SettingList ReplicaSettings() { return {&kRestoreFrom, &kPeerCaFile, &kServeBackups}; }
 
-void RestoreIfEmpty(const Settings& settings, const std::atomic<bool>& stop) {
-  const std::vector<std::string> sources = settings.OptionalList(kRestoreFrom);
-  if (sources.empty() || FindStore(settings.Text(setting::kData)).OrThrow()) return;
+std::vector<std::string> RestoreSourcesOf(const Settings& settings) { return settings.OptionalList(kRestoreFrom); }
+
+std::string PeerCaFileOf(const Settings& settings) { return settings.OptionalText(kPeerCaFile); }
+
+bool RestoreFromFirst(const std::vector<std::string>& sources, const Settings& settings,
+                      const std::atomic<bool>& stop) {
   for (const std::string& source : sources) {
     Log(LogLevel::kInfo, "the data folder is empty: restoring from {}", Shown(source));
     const Status restored = RestoreFrom(source, settings, StoreKindOf(settings), stop);
-    if (restored.ok() || stop) return;
+    if (restored.ok() || stop) return restored.ok();
     LogText(LogLevel::kWarning, restored.error().ToString());
   }
+  return false;
+}
+
+void RestoreIfEmpty(const Settings& settings, const std::atomic<bool>& stop) {
+  const std::vector<std::string> sources = RestoreSourcesOf(settings);
+  if (sources.empty() || FindStore(settings.Text(setting::kData)).OrThrow()) return;
+  if (RestoreFromFirst(sources, settings, stop) || stop) return;
   Throw(MakeError(sqlstate::kIo, "no source in --restore-from gave a backup")
             .WithHint("start again when one can, or leave the setting out to read the topics from their start"));
 }

@@ -6,6 +6,8 @@
 #include "service/cli/pg_settings.h"
 #include "service/cli/restore.h"
 #include "service/cli/serve.h"
+#include "service/cli/serve_shards.h"
+#include "service/cli/shard_settings.h"
 #include "service/cli/skip_settings.h"
 #include "service/cli/stop_signal.h"
 #include "service/metrics/log.h"
@@ -19,6 +21,10 @@ constexpr Setting kUntilCaughtUp{
 void Run(const Invocation& invocation) {
   const Settings& settings = invocation.settings;
   const std::atomic<bool>& stop = CatchStopSignals();
+  if (IsSharded(settings)) {
+    RefuseWhenSharded(settings, kUntilCaughtUp, "a member's share can change at any time");
+    return ServeShards(settings, stop);
+  }
   const ServeOptions options{
       .compile = [&] { return CompileSchema(settings); },
       .kafka = KafkaOptionsOf(settings),
@@ -37,7 +43,8 @@ Command RunCommand() {
       .examples = R"(  viewkeeper run --schema schemas/logistics --data data --brokers localhost:9092 --topics '^shop\.'
   viewkeeper run --config schemas/logistics/viewkeeper.toml --store sqlite --until-caught-up
   VIEWKEEPER_KAFKA_SASL_PASSWORD=... viewkeeper run --kafka security.protocol=SASL_SSL \
-      --kafka sasl.mechanism=PLAIN --kafka sasl.username=tracking)",
+      --kafka sasl.mechanism=PLAIN --kafka sasl.username=tracking
+  viewkeeper run --config schemas/sharded/viewkeeper.toml --data data-1 --listen 127.0.0.1:8091)",
       .settings =
           Join({EngineSettings(),
                 KafkaSettings(),
@@ -45,6 +52,7 @@ Command RunCommand() {
                 AccessSettings(),
                 PgSettings(),
                 ReplicaSettings(),
+                ShardSettings(),
                 {&setting::kListen, &kUntilCaughtUp, &setting::kSkipRecord, &setting::kPublish, &setting::kMergeWait}}),
       .is_service = true,
       .run = Run};

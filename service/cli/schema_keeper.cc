@@ -25,13 +25,14 @@ void Refuse(Engine& engine, const Error& why) {
 
 }  // namespace
 
-std::unique_ptr<Engine> OpenEngineOrKeepViews(const Settings& settings, const Result<Schema>& schema) {
+std::unique_ptr<Engine> OpenEngineOrKeepViews(const Settings& settings, const Result<Schema>& schema,
+                                              const std::string& shard_label) {
   Result<std::unique_ptr<Engine>> engine =
-      schema.ok() ? Catch([&] { return OpenEngine(settings, *schema); }) : schema.error();
+      schema.ok() ? Catch([&] { return OpenEngine(settings, *schema, false, shard_label); }) : schema.error();
   if (engine.ok()) return std::move(*engine);
   Result<std::unique_ptr<Engine>> kept = Catch([&] {
     const SchemaText text = ReadSchemaText(*OpenStoreForReading(settings.Text(setting::kData)).OrThrow());
-    return OpenEngine(settings, Schema::Compile(text.files, text.options).OrThrow());
+    return OpenEngine(settings, Schema::Compile(text.files, text.options).OrThrow(), false, shard_label);
   });
   if (!kept.ok()) Throw(engine.error());
   Refuse(**kept, engine.error());
@@ -44,7 +45,7 @@ SchemaKeeper::SchemaKeeper(Engine& engine, std::function<Schema()> reload)
 
 Result<bool> SchemaKeeper::Tend() {
   Report();
-  const bool reloads = reload_ && reload_requested.exchange(false);
+  const bool reloads = reload_ && TakeReloadRequest();
   if (reloads) Reload();
   if (!engine_.AwaitsRebuilding()) return reloads;
   RETURN_IF_ERROR(RebuildFor(kSliceTime));
@@ -100,6 +101,8 @@ void SchemaKeeper::Report() {
       rebuild.views.empty() ? "tables" : absl::StrJoin(rebuild.views, ", "), rebuild.rows_copied, rebuild.passes_done,
       rebuild.passes);
 }
+
+bool TakeReloadRequest() { return reload_requested.exchange(false); }
 
 void CatchReloadSignal() {
   std::signal(SIGHUP, [](int) { reload_requested = true; });

@@ -12,7 +12,8 @@ namespace viewkeeper {
 
 // Opens the store under `schema`. If that is an error or is refused, and the folder holds views, it opens those and
 // records why. Throws a Failure.
-std::unique_ptr<Engine> OpenEngineOrKeepViews(const Settings& settings, const Result<Schema>& schema);
+std::unique_ptr<Engine> OpenEngineOrKeepViews(const Settings& settings, const Result<Schema>& schema,
+                                              const std::string& shard_label = {});
 
 // Takes an engine through changes of its schema, and logs how they go. Writer thread only.
 class SchemaKeeper {
@@ -46,5 +47,7 @@ class SchemaKeeper {
 
 // From now on SIGHUP does not end the process, but has the next SchemaKeeper::Tend() reload the files.
 void CatchReloadSignal();
+// Whether that signal has come since the last call.
+bool TakeReloadRequest();
 
 }  // namespace viewkeeper

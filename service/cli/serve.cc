@@ -5,32 +5,18 @@
 #include "service/cli/access_settings.h"
 #include "service/cli/common_settings.h"
 #include "service/cli/feed_settings.h"
-#include "service/cli/format_settings.h"
+#include "service/cli/follower.h"
 #include "service/cli/pg_settings.h"
 #include "service/cli/report.h"
 #include "service/cli/restore.h"
 #include "service/cli/schema_keeper.h"
-#include "service/cli/skip_settings.h"
-#include "service/http/server.h"
-#include "service/ingest/pipeline.h"
-#include "service/kafka/kafka_source.h"
 #include "service/metrics/log.h"
 #include "service/metrics/sampler.h"
-#include "service/source/lookout.h"
 
 namespace viewkeeper {
 namespace {
 
-constexpr std::chrono::seconds kOutagePatience{15};  // With --until-caught-up.
 constexpr std::chrono::milliseconds kStopCheckPeriod{100};
-
-std::unique_ptr<HttpServer> Listen(const Settings& settings, const Access& access) {
-  Result<std::unique_ptr<HttpServer>> server = HttpServer::Listen(settings.Text(setting::kListen), access);
-  if (!server.ok() && server.error().sqlstate == sqlstate::kBadParameter) {
-    settings.Refuse(setting::kListen, server.error());
-  }
-  return std::move(server).OrThrow();
-}
 
 // Refuses a schema that the other settings do not fit.
 Schema Checked(const Settings& settings, const ServeOptions& options, Schema schema) {
@@ -53,25 +39,25 @@ Result<Schema> FirstSchema(const Settings& settings, const ServeOptions& options
 
 }  // namespace
 
+std::unique_ptr<HttpServer> ListenForHttp(const Settings& settings, const Access& access) {
+  Result<std::unique_ptr<HttpServer>> server = HttpServer::Listen(settings.Text(setting::kListen), access);
+  if (!server.ok() && server.error().sqlstate == sqlstate::kBadParameter) {
+    settings.Refuse(setting::kListen, server.error());
+  }
+  return std::move(server).OrThrow();
+}
+
 void Serve(const Settings& settings, const ServeOptions& options, const std::atomic<bool>& stop) {
   if (!options.until_caught_up) CatchReloadSignal();
   const Result<Schema> schema = FirstSchema(settings, options);
   const Access access = AccessOf(settings);
   Monitor monitor;
-  const Result<std::unique_ptr<RecordSource>> source =
-      OpenKafkaSource({.kafka = options.kafka,
-                       .patience = options.until_caught_up ? std::optional(kOutagePatience) : std::nullopt,
-                       .assume_complete = settings.Switch(setting::kAssumeComplete)},
-                      monitor);
-  if (!source.ok()) Throw(Error{std::string(kUsageError), source.error().message, source.error().hint});
-  const SkipOptions skip = SkipOptionsOf(settings);
-  const DecodeOptions formats = DecodeOptionsOf(settings, monitor, !options.until_caught_up);
-  const MergeOptions merge = MergeOptionsOf(settings);
+  Follower follower(settings, options.kafka, options.until_caught_up, monitor);
   // The store is opened last, so that a bad setting leaves no data folder, and closed after the server.
   std::unique_ptr<Engine> engine;
   // A job that only catches up takes no port unless it is given one.
   const bool serves = !options.until_caught_up || settings.IsGiven(setting::kListen);
-  const std::unique_ptr<HttpServer> server = serves ? Listen(settings, access) : nullptr;
+  const std::unique_ptr<HttpServer> server = serves ? ListenForHttp(settings, access) : nullptr;
   const std::unique_ptr<PgServer> pg_server = ListenForPg(settings, access);
   RestoreIfEmpty(settings, stop);
   if (stop) return;  // Or a restore that was stopped would be followed by an empty store.
@@ -90,16 +76,8 @@ void Serve(const Settings& settings, const ServeOptions& options, const std::ato
   SchemaKeeper keeper(*engine, [&] { return Checked(settings, options, options.compile()); });
   options.until_caught_up ? keeper.Finish(stop) : keeper.Prepare(stop);
   if (stop) return;
-  const std::jthread lookout = options.until_caught_up ? std::jthread() : StartLookout(*engine, monitor, options.kafka);
-  const IngestOptions ingest{.budget = options.kafka.budget,
-                             .until_caught_up = options.until_caught_up,
-                             .pinned_clock_us = PinnedClockOf(settings, engine->schema().catalog().conventions),
-                             .merge = merge,
-                             .skip = skip,
-                             .formats = formats,
-                             .tend = [&] { return keeper.Tend(); }};
   Publishers publishers(*engine, monitor, published, options.kafka);
-  const Result<RecordCounts> counts = Ingest(**source, *engine, monitor, ingest, stop);
+  const Result<RecordCounts> counts = follower.Run(*engine, keeper, stop);
   if (counts.ok() && options.until_caught_up) publishers.Finish(stop).OrThrow();
   if (counts.ok()) return ReportApplied(*counts, *engine->status());
   if (options.until_caught_up) Throw(counts.error());

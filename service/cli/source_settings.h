@@ -10,6 +10,7 @@ namespace viewkeeper {
 
 namespace setting {
 extern const Setting kSource;
+extern const Setting kRoot;
 }  // namespace setting
 
 int64_t NumberOf(const Settings& settings, const Setting& setting, int64_t least, int64_t most);

@@ -9,7 +9,8 @@
 namespace viewkeeper {
 namespace {
 
-constexpr size_t kRefusalBytesMax = 4096;
+constexpr size_t kRefusalBytesMax = 64 << 10;
+constexpr long kConnectionsKept = 64;
 constexpr long kReceiveBufferBytes = 256 << 10;
 
 struct Transfer {
@@ -47,7 +48,9 @@ void Configure(Transfer& transfer) {
   const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(transfer.handle, option, value); };
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
+  set(CURLOPT_PATH_AS_IS, 1L);
   set(CURLOPT_PROXY, "");
+  set(CURLOPT_MAXCONNECTS, kConnectionsKept);
   set(CURLOPT_USERAGENT, "viewkeeper");
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_BUFFERSIZE, kReceiveBufferBytes);
@@ -74,7 +77,9 @@ Result<HttpReply> Fetch(const HttpGet& request, absl::FunctionRef<void(std::stri
   std::array<char, CURL_ERROR_SIZE> why{};
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, curl_slist_free_all);
   for (const std::string& header : request.headers) headers.reset(curl_slist_append(headers.release(), header.c_str()));
-  const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
+  thread_local const std::unique_ptr<CURL, void (*)(CURL*)> kept(curl_easy_init(), curl_easy_cleanup);
+  // Its options point into this call.
+  const std::unique_ptr<CURL, void (*)(CURL*)> handle(kept.get(), curl_easy_reset);
   Transfer transfer{request, receive, handle.get()};
   Configure(transfer);
   curl_easy_setopt(handle.get(), CURLOPT_HTTPHEADER, headers.get());
@@ -86,6 +91,11 @@ Result<HttpReply> Fetch(const HttpGet& request, absl::FunctionRef<void(std::stri
                      why[0] != 0 ? why.data() : curl_easy_strerror(code));
   }
   transfer.NoteStatus();
+  for (const std::string& name : request.wanted_headers) {
+    curl_header* header = nullptr;
+    if (curl_easy_header(handle.get(), name.c_str(), 0, CURLH_HEADER, -1, &header) == CURLHE_OK)
+      transfer.reply.headers.emplace_back(name, header->value);
+  }
   return transfer.reply;
 }
 

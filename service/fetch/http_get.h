@@ -20,16 +20,19 @@ struct HttpGet {
   std::string key_file;
   std::chrono::seconds patience{30};        // For connecting, and for each silence afterwards.
   const std::atomic<bool>* stop = nullptr;  // Looked at about once a second.
+  std::vector<std::string> wanted_headers;
 };
 
 struct HttpReply {
   int status = 0;
-  std::string refusal;  // The start of the body, unless the status is 200.
+  std::string refusal;                                       // The start of the body, unless the status is 200.
+  std::vector<std::pair<std::string, std::string>> headers;  // Those of the wanted ones that it has.
 };
 
 // Hands the body of a response with status 200 to `receive` as it arrives. A Failure from that ends the transfer and is
 // returned. Any other error, with sqlstate::kIo, means that no whole response came, and shows nothing secret.
-// Follows no redirect and uses no proxy, so credentials go only where the URL says. Safe on any thread.
+// Follows no redirect and uses no proxy, so credentials go only where the URL says. Safe on any thread,
+// whose connections stay open for its next call.
 Result<HttpReply> Fetch(const HttpGet& request, absl::FunctionRef<void(std::string_view)> receive);
 
 bool IsHttpUrl(std::string_view text);

@@ -15,10 +15,7 @@ bool Matches(std::string_view pattern, std::string_view path) {
   return pattern == path;
 }
 
-HttpResponse NotFound(const ApiCall& /*call*/) {
-  return ErrorResponse(404, MakeError(sqlstate::kUndefinedObject, "there is nothing at this path")
-                                .WithHint("/v1/views lists the views, and /v1/openapi.json describes the paths"));
-}
+HttpResponse NotFound(const ApiCall& /*call*/) { return NothingAtPath(); }
 
 constexpr Route kNotFound{"", NotFound, Route::kQuick};
 
@@ -38,6 +35,20 @@ HttpResponse Answer(const Route& route, const Site& site, const HttpRequest& req
     const ApiCall call{site, request, target};
     return MarkedIfUnverified(call, route.handler(call));
   });
+}
+
+HttpResponse NothingAtPath() {
+  return ErrorResponse(404, MakeError(sqlstate::kUndefinedObject, "there is nothing at this path")
+                                .WithHint("/v1/views lists the views, and /v1/openapi.json describes the paths"));
+}
+
+HttpResponse Alive() { return {.body = "{\"alive\":true}\n"}; }
+
+HttpResponse Readiness(const std::optional<Error>& why_not, const HttpRequest& request) {
+  if (!why_not) return {.body = "{\"ready\":true}\n"};
+  if (request.is_authorized) return ErrorResponse(503, *why_not);
+  // The reason may quote a record.
+  return ErrorResponse(503, MakeError(sqlstate::kWrongState, "not ready").WithHint("send the token to be told why"));
 }
 
 HttpResponse Guarded(absl::FunctionRef<HttpResponse()> handler) {

@@ -9,7 +9,7 @@ namespace {
 class BackupStream final : public BodyStream {
  public:
   BackupStream(const ApiCall& call, StoreKind kind)
-      : slot_(call.site.backups), writer_(call.Read(), kind), deadline_(call.request.arrived + kBackupTime) {
+      : slot_(call.site.allowances.backups), writer_(call.Read(), kind), deadline_(call.request.arrived + kBackupTime) {
     if (slot_.GrowTo(1)) return;
     throw HttpFailure{503, MakeError(sqlstate::kOutOfResources, "{} backups are under way already", kBackupsMax)
                                .WithHint("try again shortly, or ask another replica")};

@@ -42,15 +42,16 @@ bool Bears(const HttpRequest& request, const Secret& token) {
          token.Matches(value.substr(std::min(value.find_first_not_of(' ', kBearer.size()), value.size())));
 }
 
+void Resume(Job& job) { job.response = Guarded(job.response.resume); }
+
 // Runs `work` on a worker, and then whatever it leaves to resume, each time from the back of the queue.
-void Assign(Workers& workers, std::shared_ptr<Job> job, Wake wake, std::function<void(Job&)> work) {
+void Assign(const Venue& venue, std::shared_ptr<Job> job, Wake wake, std::function<void(Job&)> work) {
   job->is_working = true;
-  workers.Post([&workers, job = std::move(job), wake = std::move(wake), work = std::move(work)] {
+  Workers& workers = job->response.awaits_peer ? *venue.peer_workers : venue.workers;
+  workers.Post([&venue, job = std::move(job), wake = std::move(wake), work = std::move(work)] {
     if (job->is_abandoned) return;
     work(*job);
-    if (job->response.resume) {
-      return Assign(workers, job, wake, [](Job& same) { same.response = Guarded(same.response.resume); });
-    }
+    if (job->response.resume) return Assign(venue, job, wake, Resume);
     job->is_working = false;
     wake();
   });
@@ -95,8 +96,9 @@ class Conversation final : public Protocol {
     if (!reader_.Read(input, request_, framing_))
       return now - idle_since_ > kRequestArrivalTime ? Then::kClose : Then::kWait;
     request_.arrived = idle_since_ = now;
+    if (venue_.gateway != nullptr) return AskGateway(output);
     const Route& route = FindRoute(request_.target);
-    Admit(route);
+    Admit((route.traits & Route::kOpen) != 0);
     if ((route.traits & Route::kWaits) != 0) {
       const Status parsed = Catch([&] { wait_ = TransactionWaitOf(request_.target, wake_); });
       if (!parsed.ok()) return Send(ErrorResponse(400, parsed.error()), output);
@@ -104,8 +106,18 @@ class Conversation final : public Protocol {
     return wait_ ? Await(output) : Dispatch(route, output);
   }
 
+  Then AskGateway(std::string& output) {
+    Admit(venue_.gateway->IsOpen(request_.target));
+    HttpResponse response = Guarded([&] { return venue_.gateway->Answer(request_); });
+    if (!response.resume) return Send(std::move(response), output);
+    job_ = std::make_shared<Job>();
+    job_->response = std::move(response);
+    Assign(venue_, job_, wake_, Resume);
+    return Then::kWait;
+  }
+
   Then Await(std::string& output) {
-    const Result<bool> is_applied = wait_->Check(venue_.site.engine, venue_.site.monitor);
+    const Result<bool> is_applied = wait_->Check(venue_.site->engine, venue_.site->monitor);
     if (is_applied.ok() && !*is_applied) return Then::kWait;
     wait_.reset();
     request_.arrived = idle_since_ = venue_.now();
@@ -114,15 +126,15 @@ class Conversation final : public Protocol {
   }
 
   Then Dispatch(const Route& route, std::string& output) {
-    if ((route.traits & Route::kQuick) != 0) return Send(Answer(route, venue_.site, request_), output);
+    if ((route.traits & Route::kQuick) != 0) return Send(Answer(route, *venue_.site, request_), output);
     job_ = std::make_shared<Job>();
     job_->request = std::exchange(request_, {});
-    Assign(venue_.workers, job_, wake_,
-           [&route, &site = venue_.site](Job& job) { job.response = Answer(route, site, job.request); });
+    Assign(venue_, job_, wake_,
+           [&route, &site = *venue_.site](Job& job) { job.response = Answer(route, site, job.request); });
     return Then::kWait;
   }
 
-  void Admit(const Route& route) {
+  void Admit(bool is_open) {
     // A web page can point its own host name at loopback, but cannot choose the Host header.
     if (venue_.loopback_name && !NamesLoopback(request_.Header("host"), *venue_.loopback_name)) {
       throw HttpFailure{403,
@@ -130,7 +142,7 @@ class Conversation final : public Protocol {
                             .WithHint("use 127.0.0.1 or localhost; to serve other names, change --listen")};
     }
     request_.is_authorized = !venue_.token || Bears(request_, *venue_.token);
-    if (!request_.is_authorized && (route.traits & Route::kOpen) == 0) {
+    if (!request_.is_authorized && !is_open) {
       throw HttpFailure{401, MakeError(sqlstate::kNotAuthorized, "the bearer token is missing or wrong")
                                  .WithHint("send the header `Authorization: Bearer TOKEN`")};
     }
@@ -179,7 +191,7 @@ class Conversation final : public Protocol {
     const Clock::time_point now = venue_.now();
     if (is_woken_->exchange(false) || job_->state == State::kMore || now - pulled_ >= kIdlePullPeriod) {
       pulled_ = now;
-      Assign(venue_.workers, job_, wake_, [](Job& job) { job.state = job.response.stream->Pull(job.response.body); });
+      Assign(venue_, job_, wake_, [](Job& job) { job.state = job.response.stream->Pull(job.response.body); });
     }
     return Then::kWait;
   }

@@ -55,6 +55,7 @@ struct HttpResponse {
   std::unique_ptr<BodyStream> stream;  // Follows `body`.
   // If set, this is no response yet. It is called in its place, after the other requests have had a worker.
   std::function<HttpResponse()> resume;
+  bool awaits_peer = false;     // `resume` waits for the network, so it runs on a thread that is kept for that.
   std::shared_ptr<void> lease;  // Kept until the body has been sent.
 };
 

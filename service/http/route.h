@@ -14,15 +14,19 @@
 
 namespace viewkeeper {
 
+struct SiteAllowances {
+  Allowance long_reads{kLongReadsMax};
+  Allowance page_bytes{kAllPagesBytesMax};
+  Allowance backups{kBackupsMax};
+};
+
 // What handlers read from. It outlives them and their streams.
 struct Site {
   const Engine& engine;
   const Monitor& monitor;
   std::optional<StoreKind> backup_kind;  // The engine's kind of store. Absent if backups are refused.
   bool asks_for_token = false;
-  Allowance long_reads{kLongReadsMax};
-  Allowance page_bytes{kAllPagesBytesMax};
-  Allowance backups{kBackupsMax};
+  SiteAllowances allowances;
 };
 
 // One request, valid until its handler returns.

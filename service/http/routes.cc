@@ -1,3 +1,4 @@
+#include "service/http/api.h"
 #include "service/http/backup_route.h"
 #include "service/http/changes.h"
 #include "service/http/openapi.h"
@@ -6,23 +7,20 @@
 #include "service/http/skipped_routes.h"
 #include "service/http/status_json.h"
 #include "service/http/status_routes.h"
+#include "service/metrics/scrape.h"
 
 namespace viewkeeper {
 namespace {
 
-HttpResponse Health(const ApiCall& /*call*/) { return {.body = "{\"alive\":true}\n"}; }
+HttpResponse Health(const ApiCall& /*call*/) { return Alive(); }
 
-HttpResponse Readiness(const ApiCall& call) {
-  const std::optional<Error> why = call.site.monitor.WhyNotReady(*call.site.engine.status());
-  if (!why) return {.body = "{\"ready\":true}\n"};
-  if (call.request.is_authorized) return ErrorResponse(503, *why);
-  // The reason may quote a record.
-  return ErrorResponse(503, MakeError(sqlstate::kWrongState, "not ready").WithHint("send the token to be told why"));
+HttpResponse Ready(const ApiCall& call) {
+  return Readiness(call.site.monitor.WhyNotReady(*call.site.engine.status()), call.request);
 }
 
 HttpResponse Metrics(const ApiCall& call) {
   const Engine& engine = call.site.engine;
-  return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+  return {.content_type = kMetricsContentType,
           .body = call.site.monitor.RenderMetrics(*engine.status(), engine.SizeOnDisk())};
 }
 
@@ -48,7 +46,7 @@ constexpr Route kRoutes[] = {
     {"/v1/openapi.json", OpenApi},
     {"/metrics", Metrics},
     {"/healthz", Health, Route::kOpen | Route::kQuick},
-    {"/readyz", Readiness, Route::kOpen | Route::kQuick},
+    {"/readyz", Ready, Route::kOpen | Route::kQuick},
 };
 
 }  // namespace

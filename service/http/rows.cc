@@ -13,8 +13,6 @@
 namespace viewkeeper {
 namespace {
 
-constexpr std::string_view kNoData = "02000";
-constexpr size_t kRowsPathSegments = 4;  // v1, views, NAME, rows.
 constexpr size_t kUsualRowBytes = 511;
 constexpr size_t kSmallPageBytes = 64 << 10;  // Needs no lease.
 constexpr std::string_view kLinesTypes[] = {"application/x-ndjson", "application/jsonl"};
@@ -74,7 +72,7 @@ struct ListRead {
   ListRead(const ApiCall& call, ViewReader reader, size_t view, const Listing::Terms& terms)
       : site(call.site),
         listing(std::move(reader), view, call.target.parameters, terms),
-        slot(site.long_reads),
+        slot(site.allowances.long_reads),
         weight(1 + call.request.target.size() / kUrlBytesForEachLongRead) {}
 
   void KeepSnapshot() { Require(slot.GrowTo(weight), "long reads"); }
@@ -160,11 +158,12 @@ HttpResponse Rows(const ApiCall& call) {
     return StartLines(std::move(read),
                       {.content_type = *lines_type, .headers = {Freshness(call.site, *status), {"Vary", "Accept"}}});
   }
-  return FillPage(std::make_shared<Page>(Page{.read = std::move(read),
-                                              .status = std::move(status),
-                                              .next_url = NextPageUrlStart(call.target),
-                                              .if_none_match = std::string(call.request.Header("if-none-match")),
-                                              .bytes = std::make_shared<Allowance::Lease>(call.site.page_bytes)}));
+  return FillPage(
+      std::make_shared<Page>(Page{.read = std::move(read),
+                                  .status = std::move(status),
+                                  .next_url = NextPageUrlStart(call.target),
+                                  .if_none_match = std::string(call.request.Header("if-none-match")),
+                                  .bytes = std::make_shared<Allowance::Lease>(call.site.allowances.page_bytes)}));
 }
 
 HttpResponse Row(const ApiCall& call) {

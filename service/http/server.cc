@@ -8,6 +8,7 @@ namespace viewkeeper {
 namespace {
 
 constexpr int kWorkerThreads = 3;
+constexpr int kPeerThreads = 8;
 
 }  // namespace
 
@@ -31,13 +32,27 @@ HttpServer::HttpServer(std::unique_ptr<Listener> listener, std::string_view addr
       host_(absl::AsciiStrToLower(std::string(SplitAddress(address).host))),
       access_(std::move(access)) {}
 
-HttpServer::~HttpServer() { listener_->Stop(); }
+HttpServer::~HttpServer() {
+  listener_->Stop();
+  if (workers_) workers_->Stop();  // Their jobs may move on to the other workers, which go first.
+}
 
 void HttpServer::Start(const Site& site) {
   site_.emplace(site).asks_for_token = access_.token.has_value();
+  Open(&*site_, nullptr);
+}
+
+void HttpServer::Start(const Gateway& gateway) { Open(nullptr, &gateway); }
+
+void HttpServer::Open(const Site* site, const Gateway* gateway) {
   const Venue& venue =
-      venue_.emplace(Venue{*site_, workers_.emplace(kWorkerThreads), access_.token, access_.tls != nullptr,
-                           listener_->is_loopback() ? std::optional(host_) : std::nullopt});
+      venue_.emplace(Venue{.site = site,
+                           .workers = workers_.emplace(kWorkerThreads),
+                           .token = access_.token,
+                           .uses_tls = access_.tls != nullptr,
+                           .loopback_name = listener_->is_loopback() ? std::optional(host_) : std::nullopt,
+                           .gateway = gateway,
+                           .peer_workers = &peer_workers_.emplace(gateway != nullptr ? kPeerThreads : 0)});
   listener_->Start(
       [&venue](Wake wake, bool is_surplus) { return MakeConversation(venue, std::move(wake), is_surplus); });
 }

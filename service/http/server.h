@@ -19,18 +19,23 @@ class HttpServer {
 
   // What `site` refers to must outlive the server.
   void Start(const Site& site);
+  void Start(const Gateway& gateway);  // So must this.
 
   std::string url() const;
 
  private:
   HttpServer(std::unique_ptr<Listener> listener, std::string_view address, Access access);
 
+  void Open(const Site* site, const Gateway* gateway);
+
   const std::unique_ptr<Listener> listener_;
   const std::string host_;  // As given, in lower case.
   const Access access_;
   std::optional<Site> site_;
   std::optional<Venue> venue_;
-  std::optional<Workers> workers_;  // Last, since jobs refer to all the rest.
+  // Last, since jobs refer to all the rest.
+  std::optional<Workers> workers_;
+  std::optional<Workers> peer_workers_;
 };
 
 }  // namespace viewkeeper

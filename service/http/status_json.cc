@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "service/http/json_writer.h"
 #include "service/metrics/diagnosis.h"
 #include "service/metrics/freshness.h"
 
@@ -15,29 +14,8 @@ void WriteView(const ViewInfo& view, const StoreStatus& status, JsonWriter& json
     json.Key("rows").Scalar(counts->rows).Key("errors").Scalar(counts->errors);
     json.Key("unverified").Scalar(counts->doubt != 0);
   }
-  json.Key("columns").Open('[');
-  for (const Field& column : view.columns) {
-    json.Open('{').Key("name").String(column.name).Key("type").String(column.type.Name()).Close('}');
-  }
-  json.Close(']').Key("key");
-  if (view.key) {
-    json.Open('[');
-    for (const uint32_t column : *view.key) json.String(view.columns[column].name);
-    json.Close(']');
-  } else {
-    json.Null();
-  }
-  json.Key("indexes").Open('[');
-  for (const ViewIndex& index : view.indexes) {
-    json.Open('[');
-    for (const auto& [column, order] : index.columns) {
-      const std::string_view nulls = order.nulls_first ? ".nullsfirst" : ".nullslast";
-      json.String(fmt::format("{}{}{}", view.columns[column].name, order.descending ? ".desc" : "",
-                              order.nulls_first == order.descending ? "" : nulls));
-    }
-    json.Close(']');
-  }
-  json.Close(']').Close('}');
+  WriteViewShape(view, json);
+  json.Close('}');
 }
 
 void WriteParts(const std::optional<Lag>& lag, JsonWriter& json) {
@@ -47,22 +25,6 @@ void WriteParts(const std::optional<Lag>& lag, JsonWriter& json) {
   }
   json.Open('{').Key("connector").Scalar(InSeconds(lag->connector)).Key("kafka").Scalar(InSeconds(lag->kafka));
   json.Key("apply").Scalar(InSeconds(lag->apply)).Close('}');
-}
-
-void WriteFreshness(const StoreStatus& status, const Monitor& monitor, JsonWriter& json) {
-  const Diagnosis diagnosis = Diagnose(status, monitor.Gather(status));
-  json.Key("state")
-      .String(diagnosis.name())
-      .Key("diagnosis")
-      .Open('{')
-      .Key("cause")
-      .String(diagnosis.cause)
-      .Key("hint");
-  diagnosis.hint.empty() ? json.Null() : json.String(diagnosis.hint);
-  const std::optional<Lag> lag = MeasureLag(status, monitor);
-  json.Close('}').Key("freshness_lag_seconds");
-  lag ? json.Scalar(InSeconds(lag->total())) : json.Null();
-  WriteParts(lag, json.Key("freshness_delay_seconds"));
 }
 
 void WriteSchema(const StoreStatus& status, JsonWriter& json) {
@@ -87,6 +49,48 @@ void WritePartition(const PartitionLag& lag, JsonWriter& json) {
 }
 
 }  // namespace
+
+void WriteViewShape(const ViewInfo& view, JsonWriter& json) {
+  json.Key("columns").Open('[');
+  for (const Field& column : view.columns) {
+    json.Open('{').Key("name").String(column.name).Key("type").String(column.type.Name()).Close('}');
+  }
+  json.Close(']').Key("key");
+  if (view.key) {
+    json.Open('[');
+    for (const uint32_t column : *view.key) json.String(view.columns[column].name);
+    json.Close(']');
+  } else {
+    json.Null();
+  }
+  json.Key("indexes").Open('[');
+  for (const ViewIndex& index : view.indexes) {
+    json.Open('[');
+    for (const auto& [column, order] : index.columns) {
+      const std::string_view nulls = order.nulls_first ? ".nullsfirst" : ".nullslast";
+      json.String(fmt::format("{}{}{}", view.columns[column].name, order.descending ? ".desc" : "",
+                              order.nulls_first == order.descending ? "" : nulls));
+    }
+    json.Close(']');
+  }
+  json.Close(']');
+}
+
+void WriteFreshness(const StoreStatus& status, const Monitor& monitor, JsonWriter& json) {
+  const Diagnosis diagnosis = Diagnose(status, monitor.Gather(status));
+  json.Key("state")
+      .String(diagnosis.name())
+      .Key("diagnosis")
+      .Open('{')
+      .Key("cause")
+      .String(diagnosis.cause)
+      .Key("hint");
+  diagnosis.hint.empty() ? json.Null() : json.String(diagnosis.hint);
+  const std::optional<Lag> lag = MeasureLag(status, monitor);
+  json.Close('}').Key("freshness_lag_seconds");
+  lag ? json.Scalar(InSeconds(lag->total())) : json.Null();
+  WriteParts(lag, json.Key("freshness_delay_seconds"));
+}
 
 std::string StatusJson(std::span<const ViewInfo> views, const StoreStatus& status, const Monitor& monitor) {
   std::string text;

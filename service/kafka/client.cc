@@ -218,12 +218,15 @@ Result<std::vector<PartitionRange>> KafkaClient::ListPartitions(std::chrono::mil
   for (const rd_kafka_metadata_topic_t& topic : topics) {
     if (Matches(topic.topic)) names.insert({std::string(topic.topic), TransactionTopicOf(topic.topic)});
   }
+  const auto& only = options_.only;
+  if (only) names.erase(TransactionTopicOf(only->first));
   std::vector<PartitionRange> ranges;
   for (const rd_kafka_metadata_topic_t& topic : topics) {
     if (!names.contains(topic.topic) || topic.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
     if (topic.err != RD_KAFKA_RESP_ERR_NO_ERROR) return Unanswered(topic.err, fmt::format("topic {}", topic.topic));
-    for (int32_t partition = 0; partition < topic.partition_cnt; ++partition)
-      ranges.push_back({topic.topic, partition});
+    for (int32_t partition = 0; partition < topic.partition_cnt; ++partition) {
+      if (!only || only->first != topic.topic || only->second == partition) ranges.push_back({topic.topic, partition});
+    }
   }
   {
     const std::lock_guard lock(mutex_);
@@ -274,7 +277,7 @@ std::vector<std::string> KafkaClient::MissingTopics(const std::vector<PartitionR
   std::vector<std::string> missing;
   for (const std::string& topic : options_.topics) {
     if (topic.starts_with('^') || std::ranges::find(ranges, topic, &PartitionRange::topic) != ranges.end()) continue;
-    missing.push_back(topic);
+    if (!options_.only || topic != TransactionTopicOf(options_.only->first)) missing.push_back(topic);
   }
   return missing;
 }

@@ -62,13 +62,15 @@ class KafkaClient {
   Result<std::optional<std::chrono::milliseconds>> DeleteRetention(const std::string& topic,
                                                                    std::chrono::milliseconds timeout);
 
+  // For a question about `subject`.
+  Error Unanswered(rd_kafka_resp_err_t code, std::string_view subject);
+
  private:
   explicit KafkaClient(KafkaOptions options);
 
   Status Configure(rd_kafka_conf_t* conf, rd_kafka_type_t type);
   Status UpdateOffsets(int64_t which, int64_t PartitionRange::*member, std::vector<PartitionRange>& ranges,
                        std::chrono::milliseconds timeout);
-  Error Unanswered(rd_kafka_resp_err_t code, std::string_view subject);
   std::string WithoutSecrets(std::string_view text) const;
   static void OnLog(const rd_kafka_t* handle, int level, const char* facility, const char* text);
 

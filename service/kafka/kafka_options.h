@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct KafkaOptions {
   std::map<std::string, std::string> properties;  // For librdkafka. They may hold secrets.
   MemoryBudget budget;
   std::chrono::seconds question_timeout{10};  // For the two functions below.
+  // For a shard: this topic is taken to have only this partition, and its transaction topic is left out.
+  std::optional<std::pair<std::string, int32_t>> only;
 };
 
 // The offsets that each partition of the matching topics holds now. A topic that does not exist has no partitions.

@@ -100,6 +100,11 @@ class KafkaSource : public RecordSource {
     std::string name;
     Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> handle;
     std::vector<Partition> partitions;  // Those being read.
+    int32_t first = 0;                  // The number of the first of them. Only a shard begins above 0.
+
+    int32_t end() const { return first + static_cast<int32_t>(partitions.size()); }
+    bool Reads(int32_t number) const { return number >= first && number < end(); }
+    Partition& operator[](int32_t number) { return partitions[static_cast<size_t>(number - first)]; }
   };
 
   Status CheckPatience() const {
@@ -120,7 +125,7 @@ class KafkaSource : public RecordSource {
     }
     for (const PartitionRange& range : ranges) {
       Topic& topic = topics_[range.topic];
-      if (static_cast<size_t>(range.partition) < topic.partitions.size()) continue;
+      if (topic.Reads(range.partition)) continue;
       RETURN_IF_ERROR(CheckStart(range, sequencer));
       RETURN_IF_ERROR(StartReading(topic, range, sequencer.Find(range.topic, range.partition), delivery));
     }
@@ -180,6 +185,7 @@ class KafkaSource : public RecordSource {
   Status StartReading(Topic& topic, const PartitionRange& range, const PartitionProgress* stored, Delivery& delivery) {
     if (!topic.handle) {
       topic.name = range.topic;
+      topic.first = range.partition;
       topic.handle.reset(rd_kafka_topic_new(client_->handle(), range.topic.c_str(), nullptr));
     }
     Partition partition{.next_offset = stored == nullptr ? range.start : stored->next_offset};
@@ -208,7 +214,7 @@ class KafkaSource : public RecordSource {
 
   Status FetchAgain(Topic& topic, int32_t number) {
     rd_kafka_consume_stop(topic.handle.get(), number);
-    return Fetch(topic, number, topic.partitions[static_cast<size_t>(number)]);
+    return Fetch(topic, number, topic[number]);
   }
 
   // After an outage, a frozen process or a long wait for the writer, drops what was fetched and checks every place.
@@ -220,17 +226,17 @@ class KafkaSource : public RecordSource {
     if (is_in_touch) return {};
     ReleaseMessages();
     for (auto& [name, topic] : topics_) {
-      for (size_t i = 0; i < topic.partitions.size(); ++i) {
-        if (!topic.partitions[i].away_since) topic.partitions[i].away_since = since;
-        RETURN_IF_ERROR(FetchAgain(topic, static_cast<int32_t>(i)));
+      for (int32_t number = topic.first; number < topic.end(); ++number) {
+        if (!topic[number].away_since) topic[number].away_since = since;
+        RETURN_IF_ERROR(FetchAgain(topic, number));
       }
     }
     return {};
   }
 
   static void StopReading(Topic& topic) {
-    for (size_t i = 0; i < topic.partitions.size(); ++i)
-      rd_kafka_consume_stop(topic.handle.get(), static_cast<int32_t>(i));
+    for (int32_t number = topic.first; number < topic.end(); ++number)
+      rd_kafka_consume_stop(topic.handle.get(), number);
     topic.partitions.clear();
   }
 
@@ -249,7 +255,7 @@ class KafkaSource : public RecordSource {
       if (i + kMessagesAhead < message_count_) Prefetch(*messages_[i + kMessagesAhead]);
       if (message->rkt == nullptr) continue;  // About the connection, which the surveyor reports.
       if (topic == nullptr || topic->handle.get() != message->rkt) topic = &topics_[rd_kafka_topic_name(message->rkt)];
-      if (static_cast<size_t>(message->partition) >= topic->partitions.size()) continue;
+      if (!topic->Reads(message->partition)) continue;
       RETURN_IF_ERROR(Receive(*message, *topic, delivery));
       bytes_since_wake_ += message->len;
     }
@@ -270,14 +276,14 @@ class KafkaSource : public RecordSource {
       const Record& record = records_[i];
       const Record* next = i + 1 < records_.size() ? &records_[i + 1] : nullptr;
       if (next != nullptr && next->partition == record.partition && next->topic.data() == record.topic.data()) continue;
-      Partition& partition = topics_.find(record.topic)->second.partitions[static_cast<size_t>(record.partition)];
+      Partition& partition = topics_.find(record.topic)->second[record.partition];
       partition.last_offset = record.offset;
       partition.last_hash = HashRecord(record);
     }
   }
 
   Status Receive(const rd_kafka_message_t& message, Topic& topic, Delivery& delivery) {
-    Partition& partition = topic.partitions[static_cast<size_t>(message.partition)];
+    Partition& partition = topic[message.partition];
     const bool is_repeated_error = std::exchange(partition.last_error, message.err) == message.err;
     const bool is_end = message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     if (message.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET && partition.is_checking) {
@@ -307,8 +313,8 @@ class KafkaSource : public RecordSource {
   }
 
   // Of what has been read already, only the last record may come again.
-  static Status CheckPlace(const rd_kafka_message_t& message, const Topic& topic, Delivery& delivery) {
-    const Partition& partition = topic.partitions[static_cast<size_t>(message.partition)];
+  static Status CheckPlace(const rd_kafka_message_t& message, Topic& topic, Delivery& delivery) {
+    const Partition& partition = topic[message.partition];
     if (message.offset != partition.last_offset || HashRecord(ToRecord(topic.name, message)) != partition.last_hash) {
       return LostRecords(topic.name, message.partition, message.offset,
                          "this is not the record that was applied at this offset, so the topic was re-created");

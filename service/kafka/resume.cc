@@ -24,6 +24,8 @@ Error LostRecords(std::string_view topic, int32_t partition, int64_t offset, std
           .place = PlaceInKafka(topic, partition, offset)};
 }
 
+bool IsLoss(const Error& error) { return error.hint.starts_with(kReloadHint); }
+
 Status CheckStillHeld(const PartitionProgress& stored, const PartitionRange& range) {
   if (stored.next_offset >= range.start && stored.next_offset <= range.end) return {};
   return LostRecords(

@@ -17,6 +17,9 @@ std::string PlaceInKafka(std::string_view topic, int32_t partition, int64_t offs
 // Changes that were never applied are gone from Kafka, or Kafka's history is not the one that was applied.
 Error LostRecords(std::string_view topic, int32_t partition, int64_t offset, std::string cause);
 
+// Whether that, or one of the checks below, made the error.
+bool IsLoss(const Error& error);
+
 // Requires: `range` was observed after `stored` was reached.
 Status CheckStillHeld(const PartitionProgress& stored, const PartitionRange& range);
 

@@ -24,6 +24,8 @@ struct Console {
   }
 };
 
+thread_local std::string prefix;
+
 Console& TheConsole() {
   static Console console;
   return console;
@@ -37,13 +39,15 @@ void ConfigureLog(LogLevel least, bool with_time) {
   logger.set_pattern(with_time ? "%Y-%m-%dT%H:%M:%S.%eZ %l: %v" : "%l: %v", spdlog::pattern_time_type::utc);
 }
 
+void SetLogPrefix(std::string_view text) { prefix = text; }
+
 void LogText(LogLevel level, std::string_view text) {
   Console& console = TheConsole();
   const spdlog::level::level_enum severity = kLevels[static_cast<size_t>(level)];
   if (!console.logger.should_log(severity)) return;
   const std::lock_guard lock(console.mutex);
   console.EraseProgress();
-  console.logger.log(severity, spdlog::string_view_t(text.data(), text.size()));
+  console.logger.log(severity, "{}{}", prefix, text);
 }
 
 void ShowProgress(std::string_view text) {

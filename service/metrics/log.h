@@ -13,6 +13,9 @@ enum class LogLevel : uint8_t { kDebug, kInfo, kWarning, kError };
 // A service's lines start with the time; a short command's do not. Call it before other threads start.
 void ConfigureLog(LogLevel least, bool with_time);
 
+// Starts the calling thread's lines from now on.
+void SetLogPrefix(std::string_view text);
+
 void LogText(LogLevel level, std::string_view text);
 
 template <typename... Args>

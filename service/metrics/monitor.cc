@@ -1,8 +1,6 @@
 #include "service/metrics/monitor.h"
 
 #include <prometheus/histogram.h>
-#include <prometheus/metric_family.h>
-#include <prometheus/text_serializer.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +11,7 @@
 
 #include "service/metrics/diagnosis.h"
 #include "service/metrics/freshness.h"
+#include "service/metrics/scrape.h"
 #include "service/transactions/transaction_waiters.h"
 
 namespace viewkeeper {
@@ -20,32 +19,6 @@ namespace {
 
 using prometheus::MetricType;
 using std::chrono::microseconds;
-
-// The samples of one scrape. Each belongs to the family that was begun last.
-class Scrape {
- public:
-  Scrape& Family(MetricType type, std::string_view name, std::string_view help) {
-    families_.push_back({fmt::format("viewkeeper_{}", name), std::string(help), type});
-    return *this;
-  }
-  Scrape& Gauge(std::string_view name, std::string_view help) { return Family(MetricType::Gauge, name, help); }
-  Scrape& Counter(std::string_view name, std::string_view help) { return Family(MetricType::Counter, name, help); }
-
-  template <typename Number>
-  Scrape& Add(Number number, const std::vector<prometheus::ClientMetric::Label>& labels = {}) {
-    const auto value = static_cast<double>(number);
-    return AddSample({.label = labels, .counter = {value}, .gauge = {value}});
-  }
-  Scrape& AddSample(prometheus::ClientMetric sample) {
-    families_.back().metric.push_back(std::move(sample));
-    return *this;
-  }
-
-  std::string Text() const { return prometheus::TextSerializer().Serialize(families_); }
-
- private:
-  std::vector<prometheus::MetricFamily> families_;
-};
 
 void AddPgActivity(const PgActivity& pg, Scrape& scrape) {
   scrape.Gauge("pg_connections", "PostgreSQL clients that are logged in.").Add(pg.sessions_open.load());
@@ -348,6 +321,11 @@ std::optional<Error> Monitor::WhyNotReady(const StoreStatus& status) const {
 
 std::string Monitor::RenderMetrics(const StoreStatus& status, uint64_t store_bytes) const {
   Scrape scrape;
+  AddMetrics(status, store_bytes, scrape);
+  return scrape.Text();
+}
+
+void Monitor::AddMetrics(const StoreStatus& status, uint64_t store_bytes, Scrape& scrape) const {
   scrape.Gauge("ready", "1 if /readyz succeeds.").Add(!WhyNotReady(status));
   AddFreshness(MeasureLag(status, *this), Diagnose(status, Gather(status)), scrape);
   AddStore(status, store_bytes, scrape);
@@ -370,7 +348,6 @@ std::string Monitor::RenderMetrics(const StoreStatus& status, uint64_t store_byt
   } else {
     scrape.Add(0);
   }
-  return scrape.Text();
 }
 
 std::optional<Error> WhyIncomplete(const StoreStatus& status) {

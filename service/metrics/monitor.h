@@ -15,6 +15,7 @@
 
 namespace viewkeeper {
 
+class Scrape;
 class TransactionWaiters;
 
 // The offsets that Kafka holds in one partition.
@@ -117,6 +118,7 @@ class Monitor {
 
   // Prometheus's text format.
   std::string RenderMetrics(const StoreStatus& status, uint64_t store_bytes) const;
+  void AddMetrics(const StoreStatus& status, uint64_t store_bytes, Scrape& scrape) const;
 
  private:
   struct State;

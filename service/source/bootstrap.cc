@@ -164,7 +164,7 @@ int64_t Bootstrap(Postgres& source, Engine& engine, const BootstrapOptions& opti
   engine.SetLoadBookmark(start.Encode());
   {
     const ChangeHeader header{.op = ChangeHeader::Op::kSnapshot, .position = {.time_us = snapshot.time_us}};
-    TableCopier copier(source, schema, start, header, options.kafka.budget.decoded_queue_bytes());
+    TableCopier copier(source, schema, start, header, options.kafka.budget.decoded_queue_bytes(), options.shard.get());
     ApplyAll(copier, engine, progress, stop);
   }
   ChangeBatch handover(schema.tables());

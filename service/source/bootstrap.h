@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "service/cdc/shard_scope.h"
 #include "service/kafka/kafka_options.h"
 #include "service/source/postgres.h"
 #include "views/engine/engine.h"
@@ -11,7 +12,8 @@ namespace viewkeeper {
 
 struct BootstrapOptions {
   KafkaOptions kafka;
-  bool restart = false;  // Do not go on with an unfinished load.
+  bool restart = false;                     // Do not go on with an unfinished load.
+  std::shared_ptr<const ShardScope> shard;  // With one, only its rows are loaded.
 };
 
 // Makes the store hold the source's rows and no others, and leaves it at Kafka offsets from which no later change is

@@ -157,7 +157,9 @@ std::vector<TriggerKind> TriggerKinds(const Feed& feed) {
       {"_orphan", kOnOrphan, "AFTER INSERT OR UPDATE", feed.fed.name,
        "DEFERRABLE INITIALLY DEFERRED FOR EACH ROW\nWHEN (({NEW.added}) IS NULL AND ({NEW.link}) IS NOT NULL)",
        /*is_constraint=*/true});
-  kinds.push_back({"_recheck", kOnHeartbeat, "AFTER INSERT OR UPDATE", kHeartbeatTable, "FOR EACH STATEMENT"});
+  // Not for the row that announces a truncate, which must be the last change before that.
+  kinds.push_back({"_recheck", kOnHeartbeat, "AFTER INSERT OR UPDATE", kHeartbeatTable,
+                   "FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0)"});
   return kinds;
 }
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "service/cdc/shard_guard.h"
 #include "service/source/feed_sql.h"
 
 namespace viewkeeper {
@@ -100,6 +101,21 @@ END
 $sql$;
 )";
 
+// The row's id is the session's own, so that no writer waits for it.
+constexpr const char* kAnnounceTruncates = R"(
+-- Debezium sends a truncate to one partition. Every shard reads the heartbeat table, so this tells the others.
+ALTER TABLE {heartbeat} ADD COLUMN IF NOT EXISTS {truncated} text;
+CREATE FUNCTION {home}.announce_truncate() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $sql$
+BEGIN
+  INSERT INTO {heartbeat} (id, beat_at, {truncated})
+  VALUES (-pg_backend_pid(), now(), TG_TABLE_SCHEMA || '.' || TG_TABLE_NAME);
+  DELETE FROM {heartbeat} WHERE id = -pg_backend_pid();
+  RETURN NULL;
+END
+$sql$;
+)";
+
 constexpr const char* kPublish = R"(
 DECLARE
   part regclass;
@@ -141,6 +157,7 @@ std::string Fill(const char* text, const RootTree& tree, const std::vector<Table
                                     {"{tables}", "ARRAY[" + list + "]"},
                                     {"{mark}", QuoteLiteral(std::string(kFedTableMark) + tree.root.Dotted())},
                                     {"{heartbeat}", kHeartbeatTable.Quoted()},
+                                    {"{truncated}", QuoteName(kTruncatedColumn)},
                                     {"{heartbeat_text}", QuoteLiteral(kHeartbeatTable.Quoted())}});
 }
 
@@ -153,6 +170,17 @@ std::string Opening(const RootTree& tree) {
   return kOpening +
          ("\n" + Comment("Takes every lock or none, and soon gives way, so that no writer deadlocks with it.")) +
          Do(Fill(kLockTables, tree, tables)) + Fill("DROP SCHEMA IF EXISTS {home} CASCADE;\n", tree);
+}
+
+std::string TruncateAnnouncements(const RootTree& tree) {
+  std::string sql = Fill(kAnnounceTruncates, tree);
+  for (const RootedTable& table : tree.routed) {
+    sql += fmt::format(
+        "CREATE TRIGGER {0} BEFORE TRUNCATE ON {1} EXECUTE FUNCTION {2}.announce_truncate();\n"
+        "ALTER TABLE {1} ENABLE ALWAYS TRIGGER {0};\n",
+        QuoteName(tree.AnnouncerName()), table.name.Quoted(), QuoteName(tree.InstallationName()));
+  }
+  return sql;
 }
 
 std::string Publication(const RootTree& tree) {
@@ -185,6 +213,7 @@ std::string InstallationSql(const RootTree& tree) {
                                       feed.child.Dotted(), ColumnList(feed.fed.root_columns), feed.holder.Dotted()));
     sql += FeedSql(tree, feed);
   }
+  sql += TruncateAnnouncements(tree);
   sql += Fill("\nREVOKE ALL ON ALL ROUTINES IN SCHEMA {home} FROM PUBLIC;\n\n", tree) + Publication(tree) + "COMMIT;\n";
   for (const Feed& feed : tree.feeds) {
     sql += "\n" + Comment("Backfills " + feed.fed.name.Dotted() + ".") + BackfillSql(tree, feed);

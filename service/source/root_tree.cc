@@ -155,6 +155,8 @@ std::string RootTree::InstallationName() const {
   return FitName("viewkeeper_" + name, "");
 }
 
+std::string RootTree::AnnouncerName() const { return FitName(InstallationName(), "_announce"); }
+
 std::vector<TableName> RootTree::Published() const {
   std::vector<TableName> names = others;
   for (const RootedTable& table : routed) names.push_back(table.name);

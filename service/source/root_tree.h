@@ -45,6 +45,8 @@ struct RootTree {
 
   // Of the schema that holds the triggers' code, the publication, the slot and the connector.
   std::string InstallationName() const;
+  // Of the trigger on each routed table that announces its truncates.
+  std::string AnnouncerName() const;
   std::vector<TableName> Published() const;
 };
 

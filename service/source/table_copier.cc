@@ -3,10 +3,11 @@
 namespace viewkeeper {
 
 TableCopier::TableCopier(Postgres& source, Schema schema, LoadBookmark start, const ChangeHeader& header,
-                         size_t queue_bytes)
+                         size_t queue_bytes, const ShardScope* shard)
     : source_(source),
       schema_(std::move(schema)),
       header_(header),
+      shard_(shard),
       bookmark_(std::move(start)),
       parcels_(schema_.tables(), queue_bytes),
       thread_([this] { Run(); }) {}
@@ -52,9 +53,13 @@ void TableCopier::CopyFamily(const FamilyQuery& family) {
   std::vector<Value> row;
   Arena arena;
   ChangeHeader header = header_;
+  std::vector<ShardRowFilter> filters;
+  for (size_t table = 0; shard_ != nullptr && table < schema_.tables().size(); ++table)
+    filters.emplace_back(*shard_, schema_.tables()[table]);
   source_.Copy(family.Sql(bookmark_.place), [&](Postgres::BinaryRow fields) {
     arena.Reset();
     const uint32_t table = family.Read(fields, arena, row);
+    if (shard_ != nullptr && !filters[table].Keeps(row)) return;
     ChangeBatch& batch = parcel_->batch;
     if (batch.origins().empty()) header.origin = batch.AddOrigin("", 0, "", "");
     batch.Add(header, table, row);

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "service/cdc/shard_scope.h"
 #include "service/ingest/parcel_queue.h"
 #include "service/source/family_query.h"
 #include "service/source/load_bookmark.h"
@@ -16,8 +17,9 @@ namespace viewkeeper {
 // parcel says so, and holds the fault if there was one.
 class TableCopier {
  public:
-  // `source` is the thread's until the destructor has returned. Each row gets `header`.
-  TableCopier(Postgres& source, Schema schema, LoadBookmark start, const ChangeHeader& header, size_t queue_bytes);
+  // `source` is the thread's until the destructor has returned. Each row gets `header`. `shard` may be null.
+  TableCopier(Postgres& source, Schema schema, LoadBookmark start, const ChangeHeader& header, size_t queue_bytes,
+              const ShardScope* shard);
   ~TableCopier();
 
   ParcelQueue& parcels() { return parcels_; }
@@ -32,6 +34,7 @@ class TableCopier {
   Postgres& source_;
   const Schema schema_;
   const ChangeHeader header_;
+  const ShardScope* const shard_;
   LoadBookmark bookmark_;
   std::unique_ptr<Parcel> parcel_;
   ParcelQueue parcels_;

@@ -8,6 +8,7 @@
 #include "service/source/sql_text.h"
 #include "service/source/view_query.h"
 #include "service/source/view_sides.h"
+#include "views/engine/shard_label.h"
 #include "views/plan/clock.h"
 #include "views/plan/plan.h"
 #include "views/store/open_store.h"
@@ -36,7 +37,12 @@ struct Suspect {
 };
 
 ViewReader OpenReader(const std::string& folder) {
-  return ViewReader::Open(OpenStoreForReading(folder).OrThrow()).OrThrow();
+  ViewReader reader = ViewReader::Open(OpenStoreForReading(folder).OrThrow()).OrThrow();
+  if (const std::string label = ReadShardLabel(reader.store()); !label.empty()) {
+    Throw(MakeError(sqlstate::kNotSupported, "the store has only the rows of {}, so it cannot be compared", label)
+              .WithHint("a shard is loaded afresh when its folder is removed"));
+  }
+  return reader;
 }
 
 ViewSides MakeSides(const Catalog& catalog, const View& view, const ViewReader& store, const VerifyOptions& options) {

@@ -18,6 +18,7 @@ enum class Meta : char {
   kSources = 'l',
   kStatus = 's',
   kFeed = 'e',
+  kShard = 'p',
   kSkipped = 'k',  // One for each record, with its number after the letter.
 };
 

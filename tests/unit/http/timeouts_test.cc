@@ -31,7 +31,7 @@ class HttpTimeoutTest : public testing::Test {
   Monitor monitor_;
   Site site_{*engine_, monitor_};
   Workers workers_{1};
-  Venue venue_{.site = site_, .workers = workers_, .now = [] { return now; }};
+  Venue venue_{.site = &site_, .workers = workers_, .now = [] { return now; }};
   std::unique_ptr<Protocol> conversation_ = MakeConversation(
       venue_, [] {}, false);
   std::string input_;
