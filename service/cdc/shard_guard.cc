@@ -6,6 +6,7 @@ namespace {
 using Op = ChangeHeader::Op;
 
 constexpr std::string_view kRouteAsPrinted = "route the tables as `viewkeeper source connector` does";
+constexpr std::string_view kLogWholeRows = "give the table REPLICA IDENTITY FULL, as `viewkeeper source sql` does";
 
 Error Misplaced(std::string message, std::string_view cure) {
   return Error{std::string(sqlstate::kBadData), std::move(message),
@@ -45,7 +46,11 @@ void ShardGuard::CheckPlace(const Record& record, const SourceEvent& event, uint
                                 routed->name, *right, scope_.partitions),
                     fmt::format("{} with --partitions {}", kRouteAsPrinted, scope_.partitions)));
   }
-  if (event.header.op != Op::kUpdate || event.before == nullptr) return;
+  if (event.header.op != Op::kUpdate) return;
+  // Debezium then makes up the root's key in a delete too, which so goes to the wrong partition unnoticed.
+  if (event.before == nullptr)
+    Throw(Misplaced(fmt::format("an update of {} lacks the old row, which shows whether it has moved", routed->name),
+                    kLogWholeRows));
   if (const std::optional<int32_t> old = PartitionOf(*event.before, *routed); old && old != scope_.partition) {
     Throw(
         Misplaced(fmt::format("a row of {} has moved here from partition {}, which got no delete", routed->name, *old),
@@ -60,7 +65,7 @@ std::optional<int32_t> ShardGuard::PartitionOf(const JsonNode& image, const Rout
     if (node != nullptr && node->is_null()) return std::nullopt;
     if (node == nullptr || (types_[key_.size()].IsInteger() ? !node->integer() : !node->is_string())) {
       Throw(Misplaced(fmt::format("the event lacks a usable column {} of {}, which routes it", column, table.name),
-                      "give the table REPLICA IDENTITY FULL, as `viewkeeper source sql` does"));
+                      kLogWholeRows));
     }
     key_.push_back(node->is_string() ? Value::Bytes(node->text()) : Value::Int(*node->integer()));
   }

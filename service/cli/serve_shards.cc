@@ -1,5 +1,6 @@
 #include "service/cli/serve_shards.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "service/cli/access_settings.h"

@@ -1,5 +1,7 @@
 #include "service/cli/shard_settings.h"
 
+#include <algorithm>
+
 #include "service/cli/source_settings.h"
 
 namespace viewkeeper {

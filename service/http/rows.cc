@@ -14,7 +14,6 @@ namespace viewkeeper {
 namespace {
 
 constexpr size_t kUsualRowBytes = 511;
-constexpr size_t kSmallPageBytes = 64 << 10;  // Needs no lease.
 constexpr std::string_view kLinesTypes[] = {"application/x-ndjson", "application/jsonl"};
 
 // Requires: `status` was taken before the rows' snapshot.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "service/http/limits.h"
+#include "service/http/rows.h"
 #include "service/http/skipped_routes.h"
 #include "service/http/target.h"
 #include "service/metrics/freshness.h"
@@ -12,6 +12,13 @@ namespace viewkeeper {
 namespace {
 
 constexpr std::chrono::seconds kPatience{2};
+
+struct KeptForResponse {
+  explicit KeptForResponse(const Allowance& allowance) : bytes(allowance) {}
+
+  Allowance::Lease bytes;
+  std::string content_type;
+};
 
 }  // namespace
 
@@ -48,13 +55,19 @@ Result<HttpResponse> Peers::Forward(const std::string& peer, const std::string& 
   }
   get.wanted_headers = {
       "Content-Type", "ETag", "Link", "Vary", std::string(kFreshnessHeader), std::string(kUnverifiedHeader)};
-  HttpResponse response;
+  const auto kept = std::make_shared<KeptForResponse>(body_bytes_);
+  HttpResponse response{.lease = kept};
   Result<HttpReply> reply = Fetch(get, [&](std::string_view bytes) {
-    if (response.body.append(bytes).size() <= kBodyBytesMax) return;
-    Throw(MakeError(sqlstate::kLimitExceeded, "the answer has over {} MiB, and is not forwarded", kBodyBytesMax >> 20)
-              .WithHint("ask for less, or ask " + peer));
+    if (response.body.append(bytes).size() > kBodyBytesMax) {
+      Throw(MakeError(sqlstate::kLimitExceeded, "the answer has over {} MiB, and is not forwarded", kBodyBytesMax >> 20)
+                .WithHint("ask for less, or ask " + peer));
+    }
+    if (response.body.size() <= kSmallPageBytes || kept->bytes.GrowTo(response.body.size())) return;
+    Throw(MakeError(sqlstate::kOutOfResources, "too many large answers are being forwarded")
+              .WithHint("try again shortly"));
   });
-  if (!reply.ok() && reply.error().sqlstate == sqlstate::kLimitExceeded) return ErrorResponse(502, reply.error());
+  if (!reply.ok() && reply.error().sqlstate != sqlstate::kIo)
+    return ErrorResponse(reply.error().sqlstate == sqlstate::kLimitExceeded ? 502 : 503, reply.error());
   if (!reply.ok()) {
     NoteSilence(peer, reply.error());
     return reply.error();
@@ -64,10 +77,8 @@ Result<HttpResponse> Peers::Forward(const std::string& peer, const std::string& 
   response.body += reply->refusal;
   response.headers = std::move(reply->headers);
   if (!response.headers.empty() && response.headers.front().first == "Content-Type") {
-    const auto type = std::make_shared<std::string>(std::move(response.headers.front().second));
+    response.content_type = kept->content_type = std::move(response.headers.front().second);
     response.headers.erase(response.headers.begin());
-    response.content_type = *type;
-    response.lease = type;
   }
   return response;
 }

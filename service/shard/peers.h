@@ -9,6 +9,8 @@
 
 #include "service/access/access.h"
 #include "service/fetch/http_get.h"
+#include "service/http/allowance.h"
+#include "service/http/limits.h"
 #include "service/http/message.h"
 
 namespace viewkeeper {
@@ -45,6 +47,7 @@ class Peers {
   const std::string scheme_;
   const std::optional<Secret> token_;
   const std::string ca_file_;
+  const Allowance body_bytes_{kAllPagesBytesMax};  // Of the answers that are being fetched or sent on.
   mutable std::mutex mutex_;
   std::map<std::string, Error> silent_;
 };

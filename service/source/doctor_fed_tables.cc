@@ -16,6 +16,10 @@ constexpr const char* kIsEnabled = R"(
 constexpr const char* kEnabledEvents = R"(
   SELECT coalesce(bit_or(tgtype), 0) FROM pg_trigger WHERE tgrelid = $1 AND NOT tgisinternal AND tgenabled IN ('O', 'A'))";
 
+constexpr const char* kDisabledAnnouncers = R"(
+  SELECT tgname, tgrelid::regclass FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid
+  WHERE proname = 'announce_truncate' AND tgenabled NOT IN ('O', 'A'))";
+
 // Bits of pg_trigger.tgtype.
 constexpr std::pair<const char*, int64_t> kEvents[] = {{"INSERT", 4}, {"UPDATE", 16}, {"DELETE", 8}, {"TRUNCATE", 32}};
 
@@ -64,6 +68,10 @@ void CheckHandWritten(const SourceTable& fed, const SourceTable& child, Postgres
 }  // namespace
 
 void ExamineFedTables(const Patient& patient, Postgres& source, Findings& findings) {
+  for (const auto& row : source.Query(kDisabledAnnouncers)) {
+    findings.Warn(kCheck, fmt::format("the trigger {} on {} is disabled, so shards would miss a truncate", row[0], row[1]),
+                  fmt::format("ALTER TABLE {} ENABLE ALWAYS TRIGGER {}", row[1], QuoteName(row[0])));
+  }
   for (const SourceTable* fed : patient.StoredTables()) {
     const std::string& name = fed->name.name;
     if (!name.ends_with(kFedSuffix)) continue;

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("local_stack", "program", "traffic")
+pytest.register_assert_rewrite("local_stack", "program", "shard_group", "traffic")
 
 from local_stack import LOGISTICS, Database, Stack, wait_for_idle_slots, wait_until  # noqa: E402
 from program import Service, viewkeeper  # noqa: E402

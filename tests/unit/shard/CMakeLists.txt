@@ -1,0 +1,1 @@
+viewkeeper_test(shard DEPS harness shard)
