@@ -118,11 +118,12 @@ class ReachFinder {
 
   RootKey Unknown() const { return RootKey(sharding_.root_key.size()); }
 
-  Reach OfQuery(Query query, const RootKey& outer) const {
+  // An expression's subquery must not be divided at all, which its caller tells better.
+  Reach OfQuery(Query query, const RootKey& outer, bool is_in_expression = false) const {
     Joined joined = Join(query, outer);
     for (const ExprPtr& test : query.where) CheckSubqueries(test, joined.root);
     ForEachRowInput(query, [&](const ExprPtr& input) { CheckSubqueries(input, joined.root); });
-    if (!joined.divided_by.empty()) CheckStep(query, joined);
+    if (!joined.divided_by.empty() && !is_in_expression) CheckStep(query, joined);
     if (query.grouping) {
       for (const GroupKey& key : query.grouping->keys) PassOn(joined.root, BareSlot(key.value), key.slot, joined.root);
     }
@@ -213,7 +214,7 @@ class ReachFinder {
   void CheckSubqueries(const ExprPtr& expr, const RootKey& root) const {
     for (const ExprPtr& arg : expr->args) CheckSubqueries(arg, root);
     if (!expr->query) return;
-    const std::string table = OfQuery(*expr->query, root).divided_by;
+    const std::string table = OfQuery(*expr->query, root, /*is_in_expression=*/true).divided_by;
     if (table.empty()) return;
     Refuse(fmt::format("a subquery reads the rows of {} that belong to any row of {}", table, root_),
            fmt::format("have it compare {} with the outer row's", IdOf(table)));
