@@ -70,5 +70,6 @@ CREATE TABLE status_history_cdc (
 CREATE TABLE viewkeeper_heartbeat (
   id integer PRIMARY KEY,
   beat_at timestamptz NOT NULL,
-  snapshot text
+  snapshot text,
+  truncated text  -- In a passing row, the table that is being truncated.
 );
