@@ -35,13 +35,15 @@ void StageRunner::AddRow(RowList& rows) {
   rows.Add(row_, false);
 }
 
-// The row keeps the key's values where the output has them, and has the error once more at its end.
+// The row keeps the key's values where the output has them. After the outputs come the key and the error once more.
 void StageRunner::AddFailure(RowView key, const Error& error, RowList& rows) {
   const Value failure = Value::Failed(error, arena_);
-  std::vector<Value> row(row_.size() + 1, failure);
+  std::vector<Value> row(row_.size(), failure);
   if (const auto& columns = machine_.database->plan().relations[stage_.output].group) {
     for (size_t i = 0; i < key.size(); ++i) row[(*columns)[i]] = key[i];
   }
+  row.insert(row.end(), key.begin(), key.end());
+  row.push_back(failure);
   rows.Clear();
   rows.Add(row, true);
 }

@@ -114,9 +114,27 @@ void StageMaintainer::Run(absl::FunctionRef<void()> make_room) {
     if (!trigger->hops.empty()) Drain(*trigger, make_room);
   }
   if (std::exchange(everything_, false)) {
+    if (publisher_.has_errors()) TouchFailedKeys(make_room);
     stage_.key.empty() ? keys_.Add({}) : Reach(triggers_[stage_.anchor], {}, {}, make_room);
   }
   Recompute(make_room);
+}
+
+// A key may fail before its anchor's rows are read, and so when none is left to name it.
+void StageMaintainer::TouchFailedKeys(absl::FunctionRef<void()> make_room) {
+  std::vector<Value> values;
+  const auto touch = [&](const RowRef& row) {
+    if (!row.failed || !row.group.starts_with(stage_.group_prefix)) return;
+    DecodeRow(row.bytes, values);
+    if (values.size() != stage_.block.outputs.size() + stage_.key.size() + 1)
+      Throw(sqlstate::kCorruption, "a stored error has lost its key");
+    std::string key_values;
+    AppendRow(RowView(values).subspan(stage_.block.outputs.size(), stage_.key.size()), key_values);
+    TouchKey(row.group.substr(stage_.group_prefix.size()), key_values);
+  };
+  workshop_.database.ScanInPages(stage_.output, {}, {}, false, touch, [&] {
+    if (keys_.bytes() > workshop_.pending_bytes_max / 2) Recompute(make_room);
+  });
 }
 
 // Hands the rows that `key` finds to `trigger`. A million of them are worked off as they come.

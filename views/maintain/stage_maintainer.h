@@ -64,6 +64,7 @@ class StageMaintainer {
     std::string payload_;
   };
 
+  void TouchFailedKeys(absl::FunctionRef<void()> make_room);
   void Reach(Trigger& trigger, Path path, std::string_view key, absl::FunctionRef<void()> make_room);
   void Drain(Trigger& trigger, absl::FunctionRef<void()> make_room);
   void Recompute(absl::FunctionRef<void()> make_room);

@@ -24,6 +24,7 @@ class ViewPublisher : public RowListener {
 
   // `error` is an error value.
   void CountUnplaced(Value error, bool adding);
+  bool has_errors() const { return counts_.key_errors + counts_.unplaced_errors > 0; }
 
  private:
   // What a reader finds under one key.

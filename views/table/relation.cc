@@ -27,7 +27,7 @@ void Relation::Announce(Audience audience, const RowRef* before, const RowRef* a
   const RowImage old_row = before != nullptr ? Decode(*before, before_values_) : RowImage();
   const RowImage new_row = after != nullptr ? Decode(*after, after_values_) : RowImage();
   for (const RowImage* row : {before != nullptr ? &old_row : &new_row, after != nullptr ? &new_row : &old_row}) {
-    if (row->values.size() != plan_.columns.size() + (row->failed ? 1 : 0))
+    if (row->failed ? row->values.size() <= plan_.columns.size() : row->values.size() != plan_.columns.size())
       Throw(sqlstate::kCorruption, "a stored row of {} has the wrong width", plan_.name);
   }
   const auto is_same = [&](uint32_t column) { return old_row.values[column].IdenticalTo(new_row.values[column]); };
