@@ -21,6 +21,9 @@ namespace {
 
 constexpr std::chrono::milliseconds kTendPeriod{400};
 constexpr int64_t kCapacityMax = 10'000;
+// A store's threads and its Kafka client, which a single store has from the slack in its budget.
+constexpr uint64_t kStoreOverheadBytes = uint64_t{5} << 20;
+constexpr uint64_t kShardBytesMin = kMemoryBytesMin + kStoreOverheadBytes;
 
 // Does for one partition's folder what `run`, `restore` and `bootstrap` do for a data folder.
 class PartitionWork final : public ShardWork {
@@ -111,12 +114,12 @@ std::string AddressOf(const Settings& settings, const HttpServer& server, const 
 
 Settings SettingsOfStore(Settings settings, const std::string& folder, int32_t stores) {
   const uint64_t bytes = BudgetOf(settings).total_bytes / static_cast<uint64_t>(stores);
-  if (bytes < kMemoryBytesMin) {
+  if (bytes < kShardBytesMin) {
     settings.Refuse(setting::kMemory, MakeError(kUsageError, "{} partitions need at least {}MiB of memory", stores,
-                                                stores * (kMemoryBytesMin >> 20))
+                                                stores * (kShardBytesMin >> 20))
                                           .WithHint("raise --memory, or hold fewer with --shard-capacity"));
   }
-  settings.Set(setting::kMemory, {std::to_string(bytes)}, "--memory", /*split=*/false);
+  settings.Set(setting::kMemory, {std::to_string(bytes - kStoreOverheadBytes)}, "--memory", /*split=*/false);
   settings.Set(setting::kData, {folder}, "--data", /*split=*/false);
   return settings;
 }

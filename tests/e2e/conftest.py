@@ -55,6 +55,9 @@ class Shop:
         flags = ["--root", "orders", "--source", self.database.url, "--partitions", partitions]
         self.connector.write_text(viewkeeper("source", "connector", *flags, "--format", "properties").stdout)
         self.stack.run("--connector", self.connector, "start", "kafka", "connect")
+        # Debezium writes its first heartbeat before it streams.
+        admin = self.stack.kafka_admin()
+        wait_until(lambda: "shop.transaction" in admin.list_topics(timeout=60).topics, "Debezium streams")
         self.wait_for_heartbeat()
 
     @contextlib.contextmanager

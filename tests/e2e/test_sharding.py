@@ -1,13 +1,15 @@
 """Instances that share the views, on real Kafka."""
 
+import contextlib
 import json
 import signal
 import subprocess
+from urllib.parse import quote
 
 import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 from local_stack import LOGISTICS, http, wait_for_idle_slots, wait_until
-from program import command, viewkeeper
+from program import Service, command, viewkeeper
 from shard_group import (
     EXAMPLE,
     PARTITIONS,
@@ -25,22 +27,30 @@ ORDERS = 600
 BUSY_ORDERS = 100  # Traffic leaves the others alone.
 
 
+@contextlib.contextmanager
+def captured(stack, database, prefix):
+    """By a connector of its own, with the triggers and settings that viewkeeper prints."""
+    flags = ["--root", "orders", "--source", database.url]
+    database.psql(viewkeeper("source", "sql", *flags).stdout)
+    flags += ["--topic-prefix", prefix, "--partitions", PARTITIONS]
+    connector = json.loads(viewkeeper("source", "connector", *flags).stdout)
+    connector["name"] = connector["config"]["name"] = connector["config"]["slot.name"] = prefix
+    connectors = stack.env["STACK_CONNECT"] + "/connectors"
+    status, body = http("POST", connectors, json.dumps(connector).encode())
+    assert status == 201, body
+    try:
+        yield
+    finally:
+        http("DELETE", f"{connectors}/{prefix}")
+        wait_for_idle_slots(database)
+
+
 @pytest.fixture
 def source(shop, database):
     database.psql((LOGISTICS / "tables.sql").read_text() + (EXAMPLE / "views.sql").read_text())
     seed(database, 1, ORDERS)
-    flags = ["--root", "orders", "--source", database.url]
-    database.psql(viewkeeper("source", "sql", *flags).stdout)
-    connector = json.loads(
-        viewkeeper("source", "connector", *flags, "--topic-prefix", PREFIX, "--partitions", PARTITIONS).stdout
-    )
-    connector["name"] = connector["config"]["name"] = connector["config"]["slot.name"] = PREFIX
-    connectors = shop.stack.env["STACK_CONNECT"] + "/connectors"
-    status, body = http("POST", connectors, json.dumps(connector).encode())
-    assert status == 201, body
-    yield database
-    http("DELETE", f"{connectors}/{PREFIX}")
-    wait_for_idle_slots(database)
+    with captured(shop.stack, database, PREFIX):
+        yield database
 
 
 @pytest.fixture
@@ -165,6 +175,41 @@ def test_instances_come_and_go_under_traffic(stack, source, start, tmp_path):
     for instance in (twin, b, d):
         instance.process.terminate()
         assert instance.process.wait(60) == 0
+
+
+def test_keys_of_every_type_are_found_where_debezium_sends_them(shop, database, tmp_path):
+    schema = tmp_path / "schema.sql"
+    schema.write_text("""
+        CREATE TABLE orders (t text, u uuid, s smallint, b bigint, PRIMARY KEY (t, u, s, b));
+        CREATE TABLE boxes (id int PRIMARY KEY, t varchar(40), u uuid, s smallint, b bigint,
+                            FOREIGN KEY (t, u, s, b) REFERENCES orders);
+        CREATE MATERIALIZED VIEW packed AS
+        SELECT t, u, s, b, count(id) AS boxes FROM orders LEFT JOIN boxes USING (t, u, s, b) GROUP BY t, u, s, b;""")
+    database.psql(schema.read_text())
+    database.execute("""
+        INSERT INTO orders SELECT 'é/#😀 ' || i, md5(i::text)::uuid, i - 20, (i - 20) * 123456789012345
+        FROM generate_series(1, 40) i;
+        INSERT INTO boxes SELECT s, * FROM orders""")
+    with captured(shop.stack, database, "typed"):
+        flags = [
+            "--shard-group",
+            "typed",
+            "--shard-topic",
+            "typed.orders",
+            "--root",
+            "orders",
+            "--partial-transactions",
+        ]
+        service = Service(
+            tmp_path / "data", "--schema", schema, "--brokers", shop.stack.brokers, "--topics", "^typed", *flags
+        )
+        try:
+            wait_until(lambda: service.get("/readyz")[0] == 200, f"it is ready; see {service.log}")
+            for key in database.rows("TABLE orders"):
+                status, body = service.get("/v1/views/packed/rows/" + "/".join(quote(str(part), "") for part in key))
+                assert (status, json.loads(body)["boxes"]) == (200, 1)
+        finally:
+            service.kill()
 
 
 def test_check_says_why_a_view_cannot_be_sharded():
