@@ -45,12 +45,12 @@ bool AddItems(const Setting& setting, const toml::node& node, const std::string&
   return fits;
 }
 
-const Setting& FindSetting(std::span<const Setting* const> known, std::string_view key, std::string place) {
+const Setting* FindSetting(std::span<const Setting* const> known, std::string_view key, std::string place) {
   std::string name(key);
   std::ranges::replace(name, '_', '-');
   std::vector<std::string> names;
   for (const Setting* setting : known) {
-    if (setting->name == name) return *setting;
+    if (setting->name == name) return setting;
     names.emplace_back(setting->name);
   }
   Throw(MakeError(kUsageError, "there is no setting {}", key)
@@ -75,7 +75,7 @@ void Settings::SetFromFile(std::span<const Setting* const> known, const std::str
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   for (const auto& [key, node] : table) {
     const std::string place = PlaceOf(path, key.source());
-    const Setting& setting = FindSetting(known, key.str(), place);
+    const Setting& setting = *FindSetting(known, key.str(), place);
     std::vector<std::string> items;
     if (!AddItems(setting, node, "", items)) ThrowWrongForm(setting, place);
     if (setting.is_path) {

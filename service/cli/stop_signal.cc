@@ -1,6 +1,7 @@
 #include "service/cli/stop_signal.h"
 
 #include <csignal>
+#include <initializer_list>
 
 namespace viewkeeper {
 namespace {

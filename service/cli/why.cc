@@ -67,7 +67,7 @@ Command WhyCommand() {
               "  viewkeeper why --data data order_summary 42\n"
               "  viewkeeper why --data data carrier_load '\\N' NEW",
           .settings = {&setting::kData, &kRows},
-          .arguments = {"VIEW KEY", "a view, then a value for each column of its key; \\N is NULL", 1, SIZE_MAX},
+          .arguments = {"VIEW_AND_KEY", "a view, then a value for each column of its key; \\N is NULL", 1, SIZE_MAX},
           .run = Why};
 }
 
