@@ -98,15 +98,15 @@ bool LargeValues::Lead(RowEvent& event, bool leaves_row, const Row& row) {
   return true;
 }
 
-bool LargeValues::Trail(RowEvent& event, bool is_below_floor, const Row& row, std::optional<std::string>& corrected) {
+bool LargeValues::Trail(RowEvent& event, bool is_void, const Row& row, std::optional<std::string>& corrected) {
   if (columns_[event.table].empty()) return true;
   std::string bytes(row.stored.row);
   const bool is_needed =
-      event.is_insert && event.has_placeholder && !is_below_floor &&
+      event.is_insert && event.has_placeholder && !is_void &&
       (OfferTo(row.history.inherited, bytes, event, Offer::kAsk) || OfferToHandovers(row.history, event, Offer::kAsk));
   if (is_needed && !Take(event, nullptr)) return false;
   if (!is_needed && event.is_insert && event.changes_key) Decline(event);
-  if (is_below_floor) return true;
+  if (is_void) return true;
   if (!event.is_delete()) OfferToHandovers(row.history, event, Offer::kCorrect);
   if (event.is_delete() ? event.changes_key && HandOverLate(event, row)
                         : OfferTo(row.history.inherited, bytes, event, Offer::kCorrect))

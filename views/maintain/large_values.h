@@ -35,8 +35,8 @@ class LargeValues {
   bool Lead(RowEvent& event, bool leaves_row, const Row& row);
 
   // For an event that came after a newer one. Returns false if it must wait. Sets `corrected` if the row is to be
-  // stored again, to its bytes.
-  bool Trail(RowEvent& event, bool is_below_floor, const Row& row, std::optional<std::string>& corrected);
+  // stored again, to its bytes. No row that is left can have a value from an event that `is_void`.
+  bool Trail(RowEvent& event, bool is_void, const Row& row, std::optional<std::string>& corrected);
 
   // For a FollowUp with values. Gives the row's new bytes, if it has any of those that were replaced.
   std::optional<std::string> Replace(const RowEvent& event, const Row& row);

@@ -70,6 +70,13 @@ bool RowApplier::IsBelowFloor(uint32_t table, const Stamp& stamp) const {
   return floor != 0 && order_.PrecedesSnapshot(stamp, floor);
 }
 
+bool RowApplier::IsTruncated(const RowEvent& event) const {
+  return !event.stamp.is_snapshot() &&
+         std::ranges::any_of(ledger_.tables[event.table].truncates, [&](const auto& entry) {
+           return (entry.first == 0 || entry.first == event.table_part) && order_.IsAfter(entry.second, event.stamp);
+         });
+}
+
 // A row that was loaded directly, or sent under its parent's name, may or may not have been in a truncated partition.
 void RowApplier::NoteUnknownPart(uint32_t table) {
   SourceLedger::Table& known = ledger_.tables[table];
@@ -118,7 +125,7 @@ RowApplier::Result RowApplier::ApplyLate(RowEvent& event, bool is_remembered) {
   std::optional<std::string> corrected;
   const bool may_tell =
       event.changes_key || event.has_placeholder || !history_.inherited.empty() || !history_.handovers.empty();
-  if (may_tell && !large_values_.Trail(event, IsBelowFloor(event.table, event.stamp),
+  if (may_tell && !large_values_.Trail(event, IsBelowFloor(event.table, event.stamp) || IsTruncated(event),
                                        {history_, previous_, found_.entry()}, corrected)) {
     waiting_.Park(event);
     return Result::kParked;

@@ -33,6 +33,7 @@ class RowApplier {
   Result TryApply(RowEvent event);
   Result ApplyLate(RowEvent& event, bool is_remembered);
   void Load(uint32_t table, uint32_t table_part, std::string_view key, std::string_view group);
+  bool IsTruncated(const RowEvent& event) const;
   void NoteUnknownPart(uint32_t table);
   void Store(const RowEvent& event, bool has_row, std::string_view group, std::string_view row);
   void StoreAgain(const RowEvent& event, std::string_view row);
