@@ -43,6 +43,12 @@ bool HasFault(const HttpResponse& response, int status, std::string_view code) {
   return response.status == status && response.body.starts_with(fmt::format(R"({{"code":"{}")", code));
 }
 
+// A server that does not know the path at all must not pass for one that has no such row.
+bool LacksPartition(const HttpResponse& response) {
+  return response.status == kMisdirected || HasFault(response, 503, kNotServed) ||
+         HasFault(response, 404, sqlstate::kUndefinedObject);
+}
+
 Error NotServedHere(int32_t partition, Error why) {
   why.message = fmt::format("this instance does not serve partition {}: {}", partition, why.message);
   return why;
@@ -89,7 +95,10 @@ HttpResponse ShardGateway::Answer(const HttpRequest& request) const {
               .WithHint("use max_staleness, or an instance that is not sharded"));
   }
   if (!partition && !rest.starts_with("/v1/views/")) return AnswerForInstance(*placement, request);
-  if (placement->partitions() == 0 && placement->not_ready) return Readiness(placement->not_ready, request);
+  if (std::optional<Error> why = placement->partitions() == 0 ? placement->not_ready : std::nullopt) {
+    why->sqlstate = kNotServed;
+    return Readiness(why, request);
+  }
   if (!partition) return AnswerForView(*placement, request);
   HttpRequest inner = request;
   inner.target = rest;
@@ -201,7 +210,7 @@ HttpResponse ShardGateway::AskPeers(int32_t partition, const HttpRequest& reques
   Error why = placement->WhyNotServed(partition).value_or(Error());
   for (const std::string& peer : peers) {
     Result<HttpResponse> response = peers_.Forward(peer, prefix + request.target, request);
-    if (!response.ok() || response->status == kMisdirected || HasFault(*response, 503, kNotServed)) {
+    if (!response.ok() || LacksPartition(*response)) {
       if (peer == owner)
         why = response.ok() ? MakeError(kNotServed, "its owner {} has not loaded it", peer) : response.error();
       continue;

@@ -125,7 +125,7 @@ def test_metrics_are_those_in_the_manual(service: Service, run_command: list[str
     assert (metrics["ready"], metrics["kafka_up"], metrics["applying_stopped"]) == (1, 1, 0)
     assert (metrics['view_rows{view="order_list"}'], metrics['view_errors{view="shares"}']) == (6, 1)
     assert metrics["store_size_bytes"] > 0 and metrics["commit_duration_seconds_count"] > 0
-    manual = (Path(__file__).parents[2] / "docs/metrics.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/metrics.md").read_text().partition("## Sharded mode")[0]
     publisher = start(*run_command, "--data", "publisher", "--publish", "order_list=out")
     publisher.wait_for_ok("/readyz")
     served = re.findall(r"^# TYPE (\w+)", publisher.get("/metrics").text, re.MULTILINE)

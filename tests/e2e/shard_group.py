@@ -130,7 +130,7 @@ class Reader:
                 return
 
     def check(self, path, wanted, status, body):
-        if status is None or (status == 503 and json.loads(body)["code"] in ("57P03", "58030")):
+        if status is None or (status == 503 and json.loads(body)["code"] == "57P03"):
             self.refused += 1
             return
         assert status == (404 if wanted is None else 200), (path, body)

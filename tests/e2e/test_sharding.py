@@ -2,13 +2,14 @@
 
 import contextlib
 import json
+import re
 import signal
 import subprocess
 from urllib.parse import quote
 
 import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
-from local_stack import LOGISTICS, http, wait_for_idle_slots, wait_until
+from local_stack import LOGISTICS, ROOT, http, wait_for_idle_slots, wait_until
 from program import Service, command, viewkeeper
 from shard_group import (
     EXAMPLE,
@@ -93,6 +94,8 @@ def assert_reads_are_whole_or_refused(instance):
     assert instance.ask(f"{own}/v1/views/order_page/rows?limit=1")[2]["Link"].startswith(f"<{own}/v1/views/")
     metrics = instance.get("/metrics")[1]
     assert metrics.count("# TYPE viewkeeper_view_rows ") == 1
+    listed = re.findall(r"^\| `(viewkeeper_(?!publish)\w+)`", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"^# TYPE (\w+)", metrics, re.MULTILINE)) == set(listed)
     assert metrics.count('viewkeeper_freshness_lag_seconds{shard="') == instance.metric("viewkeeper_shard_served") == 2
     assert instance.metric("viewkeeper_forwarded_reads_total") > 0
     assert TOKEN not in metrics + instance.log.read_text()

@@ -158,6 +158,18 @@ TEST_F(MemberTest, ARowIsNeverMissingBecauseItsPartitionIsNotServed) {
   EXPECT_THAT(a.Get("/partitions/0/v1/views/by_id/rows/2"), HasSubstr("this key is in partition 2"));
 }
 
+TEST_F(MemberTest, AnUnshardedServerAtAnOwnersAddressMakesNoRowMissing) {
+  Instance& a = Start("a");
+  const std::unique_ptr<Engine> engine = EngineInMemory(schema_);
+  const Monitor monitor;
+  const std::unique_ptr<HttpServer> stranger = HttpServer::Listen("127.0.0.1:0", {}).OrThrow();
+  stranger->Start(Site{*engine, monitor});
+  group_ =
+      GroupState{.members = {a.url, stranger->url()}, .owners = std::vector(3, stranger->url()), .is_stable = true};
+  Tend();
+  EXPECT_THAT(a.Get("/v1/views/by_id/rows/1"), testing::StartsWith("503"));
+}
+
 TEST_F(MemberTest, APartitionIsDroppedOnlyOnceItsNewOwnerServesIt) {
   Instance& a = Start("a");
   Instance& b = Start("b");
