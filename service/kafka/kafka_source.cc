@@ -18,7 +18,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kPollRecordsMax = 512;
+constexpr size_t kPollRecordsMax = 128;  // So many stay in the processor's cache until they are decoded and freed.
 constexpr size_t kMessagesAhead = 4;
 constexpr int kWaitMs = 100;
 constexpr std::chrono::milliseconds kDescribeTimeout{2000};
