@@ -104,3 +104,11 @@ groups:
         annotations:
           summary: "The topic {{ $labels.topic }} is over a minute behind {{ $labels.view }} on {{ $labels.instance }}"
           runbook: feed.md#publishing-to-kafka
+
+      - alert: ViewkeeperShardUnserved
+        expr: max by (job, shard) (viewkeeper_shard_served) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No instance serves partition {{ $labels.shard }}, so reads of its orders fail"
+          runbook: runbook.md#a-shard-is-not-served

@@ -117,7 +117,8 @@ class Broker(Process):
     """librdkafka's mock cluster, inside a kcat that reads TOPIC and so creates it with four partitions."""
 
     def __init__(self, log: Path) -> None:
-        super().__init__(["kcat", "-C", "-b", "127.0.0.1:1", "-Xtest.mock.num.brokers=1", "-t", TOPIC, "-f", ""], log)
+        settings = ["-Xtest.mock.num.brokers=1", "-Xallow.auto.create.topics=true"]
+        super().__init__(["kcat", "-C", "-b", "127.0.0.1:1", *settings, "-t", TOPIC, "-f", ""], log)
         self.address = self.wait_for(r"(?<=replaced with )127\.0\.0\.1:\d+")
         self.wait_for("Reached end of topic")
 

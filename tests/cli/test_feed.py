@@ -156,7 +156,7 @@ def test_replay_orders_a_capture_for_history(run_command: list[str], start: Star
 
 def published(broker: Broker) -> dict[int, list[str | None]]:
     """Each key's statuses, in the topic's order, with None for a tombstone. Reading creates the topic."""
-    command = ["kcat", "-C", "-e", "-J", "-b", broker.address, "-t", "out"]
+    command = ["kcat", "-C", "-e", "-J", "-Xallow.auto.create.topics=true", "-b", broker.address, "-t", "out"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True, timeout=PATIENCE_SECONDS).stdout
     statuses: dict[int, list[str | None]] = {}
     for record in map(json.loads, lines.splitlines()):

@@ -65,9 +65,11 @@ class Handler(BaseHTTPRequestHandler):
         }.get(self.path)
         login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
         status = 503 if self.server.is_down else 401 if login != self.server.login else 200 if found else 404
+        body = json.dumps(found if status == 200 else {"error_code": 40403, "message": login}).encode()
         self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(json.dumps(found if status == 200 else {"error_code": 40403, "message": login}).encode())
+        self.wfile.write(body)
 
     def log_message(self, *_: Any) -> None:
         pass

@@ -133,6 +133,19 @@ tests:
         exp_samples:
           - {labels: '{alertname="ViewkeeperPublishingBehind"}', value: 1}
 
+  - name: one partition moves to another instance, and one is lost
+    interval: 1m
+    input_series:
+      - {series: 'viewkeeper_shard_served{instance="a", shard="0"}', values: 1 0x60}
+      - {series: 'viewkeeper_shard_served{instance="b", shard="0"}', values: 0 1x60}
+      - {series: 'viewkeeper_shard_served{instance="a", shard="1"}', values: 1 0x60}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 5m}
+      - expr: *firing
+        eval_time: 7m
+        exp_samples:
+          - {labels: '{alertname="ViewkeeperShardUnserved"}', value: 1}
+
   - name: a bad record pages once, with its place
     interval: 1m
     input_series:

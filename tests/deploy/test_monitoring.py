@@ -32,17 +32,18 @@ def test_promtool():
 
 @pytest.fixture(scope="module")
 def query(tmp_path_factory):
-    """Asks a Prometheus that has the shipped settings. The service has a view in error, and publishes another."""
+    """Asks a Prometheus that has the shipped settings. One service has a view in error, and one is sharded."""
     folder = tmp_path_factory.mktemp("monitoring")
-    port = free_ports(2)
+    port = free_ports(3)
     (folder / "schema.sql").write_text(SCHEMA)
+    (folder / "sharded.sql").write_text(SCHEMA[: SCHEMA.index("CREATE UNIQUE INDEX")])
     (folder / "token").write_text("a-token-for-prometheus")
     settings = yaml.safe_load((MONITORING / "prometheus.yml").read_text())
     settings["global"] = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
     settings["rule_files"] = [str(MONITORING / name) for name in settings["rule_files"]]
     (job,) = settings["scrape_configs"]
     job["authorization"]["credentials_file"] = "token"
-    job["static_configs"] = [{"targets": [f"127.0.0.1:{port}"]}]
+    job["static_configs"] = [{"targets": [f"127.0.0.1:{port}", f"127.0.0.1:{port + 2}"]}]
     (folder / "prometheus.yml").write_text(yaml.safe_dump(settings))
 
     def ask(expression):
@@ -51,23 +52,30 @@ def query(tmp_path_factory):
         return json.loads(body)["data"]["result"]
 
     broker = Broker(folder / "broker.log")
-    service = [PROGRAM, "run", "--schema", folder / "schema.sql", "--data", folder / "data", "--topics", TOPIC]
-    service += ["--brokers", broker.address, "--listen", f"127.0.0.1:{port}", "--token-file", folder / "token"]
+    common = [PROGRAM, "run", "--brokers", broker.address, "--topics", TOPIC, "--token-file", folder / "token"]
+    service = [*common, "--schema", folder / "schema.sql", "--data", folder / "data", "--listen", f"127.0.0.1:{port}"]
     service += ["--publish", "order_list=published"]
+    member = [*common, "--schema", folder / "sharded.sql", "--data", folder / "shards", "--partial-transactions"]
+    member += ["--listen", f"127.0.0.1:{port + 2}", "--shard-group", "g", "--root", "orders", "--shard-topic", TOPIC]
     prometheus = ["prometheus", f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/series"]
     prometheus += [f"--web.listen-address=127.0.0.1:{port + 1}"]
     try:
         broker.produce(snapshot({}, {"parcels": 0}))
-        with background(folder / "service.log", *service), background(folder / "log", *prometheus) as server:
+        with (
+            background(folder / "service.log", *service),
+            background(folder / "member.log", *member),
+            background(folder / "log", *prometheus) as server,
+        ):
             server.wait_for("ready to receive web requests")
             eventually(lambda: ask("viewkeeper_ready == 1 and rate(viewkeeper_events_applied_total[1m]) >= 0"))
+            eventually(lambda: ask("rate(viewkeeper_shard_served[1m])"))
             yield ask
     finally:
         broker.stop()
 
 
 def test_prometheus_scrapes_with_the_token_and_raises_an_alert(query):
-    assert query('viewkeeper_view_rows{job="viewkeeper", view="order_list"}')[0]["value"][1] == "2"
+    assert query('viewkeeper_view_rows{job="viewkeeper", view="order_list", shard=""}')[0]["value"][1] == "2"
     (alert,) = eventually(lambda: query('ALERTS{alertname="ViewkeeperViewErrors"}'))
     assert alert["metric"]["view"] == "shares"
 
