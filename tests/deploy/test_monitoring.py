@@ -7,9 +7,10 @@ from urllib.parse import urlencode
 
 import pytest
 import yaml
+from confluent_kafka.admin import NewTopic
 from free_ports import free_ports
-from harness import PROGRAM, SCHEMA, TOPIC, Broker, eventually, snapshot
-from local_stack import http
+from harness import PROGRAM, SCHEMA, TOPIC, eventually, snapshot
+from local_stack import Stack, http
 from tools import DEPLOY, background, run
 
 MONITORING = DEPLOY / "monitoring"
@@ -31,7 +32,18 @@ def test_promtool():
 
 
 @pytest.fixture(scope="module")
-def query(tmp_path_factory):
+def brokers():
+    """Real Kafka, since the mock cannot describe a consumer group."""
+    with Stack() as stack:
+        admin = stack.kafka_admin()
+        for creation in admin.create_topics([NewTopic(TOPIC, 1), NewTopic("published", 1)]).values():
+            creation.result(60)
+        run("kcat", "-P", "-b", stack.brokers, "-t", TOPIC, stdin="\n".join(snapshot({}, {"parcels": 0})) + "\n")
+        yield stack.brokers
+
+
+@pytest.fixture(scope="module")
+def query(brokers, tmp_path_factory):
     """Asks a Prometheus that has the shipped settings. One service has a view in error, and one is sharded."""
     folder = tmp_path_factory.mktemp("monitoring")
     port = free_ports(3)
@@ -51,27 +63,22 @@ def query(tmp_path_factory):
         assert status == 200, body
         return json.loads(body)["data"]["result"]
 
-    broker = Broker(folder / "broker.log")
-    common = [PROGRAM, "run", "--brokers", broker.address, "--topics", TOPIC, "--token-file", folder / "token"]
+    common = [PROGRAM, "run", "--brokers", brokers, "--topics", TOPIC, "--token-file", folder / "token"]
     service = [*common, "--schema", folder / "schema.sql", "--data", folder / "data", "--listen", f"127.0.0.1:{port}"]
     service += ["--publish", "order_list=published"]
     member = [*common, "--schema", folder / "sharded.sql", "--data", folder / "shards", "--partial-transactions"]
     member += ["--listen", f"127.0.0.1:{port + 2}", "--shard-group", "g", "--root", "orders", "--shard-topic", TOPIC]
     prometheus = ["prometheus", f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/series"]
     prometheus += [f"--web.listen-address=127.0.0.1:{port + 1}"]
-    try:
-        broker.produce(snapshot({}, {"parcels": 0}))
-        with (
-            background(folder / "service.log", *service),
-            background(folder / "member.log", *member),
-            background(folder / "log", *prometheus) as server,
-        ):
-            server.wait_for("ready to receive web requests")
-            eventually(lambda: ask("viewkeeper_ready == 1 and rate(viewkeeper_events_applied_total[1m]) >= 0"))
-            eventually(lambda: ask("rate(viewkeeper_shard_served[1m])"))
-            yield ask
-    finally:
-        broker.stop()
+    with (
+        background(folder / "service.log", *service),
+        background(folder / "member.log", *member),
+        background(folder / "log", *prometheus) as server,
+    ):
+        server.wait_for("ready to receive web requests")
+        eventually(lambda: ask('viewkeeper_ready{shard=""} == 1 and rate(viewkeeper_events_applied_total[1m])'))
+        eventually(lambda: ask("rate(viewkeeper_shard_served[1m])"))
+        yield ask
 
 
 def test_prometheus_scrapes_with_the_token_and_raises_an_alert(query):
