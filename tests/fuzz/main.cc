@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <map>
+#include <optional>
 
 #include "service/metrics/log.h"
 #include "tests/fuzz/target.h"
