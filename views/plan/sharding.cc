@@ -283,8 +283,9 @@ std::vector<Type> RootKeyTypes(const Catalog& catalog, const std::vector<RoutedT
 // A row is kept only while those that it refers to are, so they must be in its shard.
 void CheckRetention(const Plan& plan, const Sharding& sharding) {
   for (const TableLayout& layout : plan.tables) {
-    const Table& table = TableNamed(plan.catalog, layout.QualifiedName());
-    const RoutedTable* routed = sharding.Find(table.QualifiedName());
+    const std::string name = layout.QualifiedName();
+    const Table& table = TableNamed(plan.catalog, name);
+    const RoutedTable* routed = sharding.Find(name);
     for (const ForeignKey* key :
          plan.catalog.RetentionKeys(static_cast<uint32_t>(&table - plan.catalog.tables.data()))) {
       const Table& parent = plan.catalog.tables[key->parent];
