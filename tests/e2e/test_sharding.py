@@ -26,6 +26,7 @@ from traffic import Traffic, seed
 
 ORDERS = 600
 BUSY_ORDERS = 100  # Traffic leaves the others alone.
+FROM_SOURCE = "loading it from the source"
 
 
 @contextlib.contextmanager
@@ -150,7 +151,7 @@ def test_instances_come_and_go_under_traffic(stack, source, start, tmp_path):
     assert (reader.refused, len(d.logged("restored "))) == (0, 2)
     source.execute("TRUNCATE invoices")
     assert_together_equal([a, b, d], source)
-    assert not any(instance.logged("from the source") for instance in (a, b, d))
+    assert not any(instance.logged(FROM_SOURCE) for instance in (a, b, d))
 
     # With the topic trimmed, a frozen member's partitions come from the source. It wakes up outside the group.
     admin = stack.kafka_admin()
@@ -163,7 +164,7 @@ def test_instances_come_and_go_under_traffic(stack, source, start, tmp_path):
         d.process.send_signal(signal.SIGCONT)
         reader.instances = [a, b, d]
         wait_for_even_shares([a, b, d])
-    assert len(a.logged("from the source") + b.logged("from the source")) == 2
+    assert len(a.logged(FROM_SOURCE) + b.logged(FROM_SOURCE)) == 2
     assert_together_equal([a, b, d], source)
 
     assert_a_shard_is_no_replica(a, source, stack, tmp_path)
