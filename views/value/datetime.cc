@@ -36,13 +36,6 @@ CivilDate SplitDate(int64_t date) {
           static_cast<int>(static_cast<unsigned>(civil.month())), static_cast<int>(static_cast<unsigned>(civil.day()))};
 }
 
-CivilTime SplitTimestamp(int64_t timestamp) {
-  const int64_t time = FloorModulo(timestamp, kMicrosPerDay);
-  const auto seconds = static_cast<int>(time / kMicrosPerSecond);
-  return {SplitDate(TimestampToDate(timestamp)), seconds / 3600, seconds / 60 % 60, seconds % 60,
-          static_cast<int>(time % kMicrosPerSecond)};
-}
-
 int64_t CheckDate(int64_t date) {
   if (date < kFirstDate || date >= kDateEnd) Throw(sqlstate::kDatetimeOverflow, "date out of range");
   return date;

@@ -40,18 +40,9 @@ struct CivilDate {
   int day = 1;
 };
 
-struct CivilTime {
-  CivilDate date;
-  int hour = 0;
-  int minute = 0;
-  int second = 0;
-  int micros = 0;
-};
-
 int DaysInMonth(int64_t year, int month);
 int64_t JoinDate(const CivilDate& date);
-CivilDate SplitDate(int64_t date);            // Requires: finite.
-CivilTime SplitTimestamp(int64_t timestamp);  // Requires: finite.
+CivilDate SplitDate(int64_t date);  // Requires: finite.
 
 // These return their argument if it lies in PostgreSQL's finite range, and throw otherwise.
 int64_t CheckDate(int64_t date);
