@@ -69,7 +69,8 @@ void CheckHandWritten(const SourceTable& fed, const SourceTable& child, Postgres
 
 void ExamineFedTables(const Patient& patient, Postgres& source, Findings& findings) {
   for (const auto& row : source.Query(kDisabledAnnouncers)) {
-    findings.Warn(kCheck, fmt::format("the trigger {} on {} is disabled, so shards would miss a truncate", row[0], row[1]),
+    findings.Warn(kCheck,
+                  fmt::format("the trigger {} on {} is disabled, so shards would miss a truncate", row[0], row[1]),
                   fmt::format("ALTER TABLE {} ENABLE ALWAYS TRIGGER {}", row[1], QuoteName(row[0])));
   }
   for (const SourceTable* fed : patient.StoredTables()) {
