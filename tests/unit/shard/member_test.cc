@@ -101,9 +101,9 @@ class MemberTest : public testing::Test {
     fs::remove_all(folder_);
   }
 
-  Instance& Start(const std::string& name, MemberOptions options = {}) {
+  Instance& Start(const std::string& name, const MemberOptions& options = {}) {
     instances_.erase(name);
-    return instances_.try_emplace(name, schema_, folder_ / name, std::move(options)).first->second;
+    return instances_.try_emplace(name, schema_, folder_ / name, options).first->second;
   }
 
   // A letter for each partition.
