@@ -282,24 +282,30 @@ std::vector<std::string> KafkaClient::MissingTopics(const std::vector<PartitionR
   return missing;
 }
 
+Result<KafkaEvent> KafkaClient::Ask(std::string_view subject, std::chrono::milliseconds timeout,
+                                    absl::FunctionRef<void(rd_kafka_queue_t*)> ask) {
+  const KafkaQueue queue(rd_kafka_queue_new(handle()));
+  ask(queue.get());
+  KafkaEvent answer(rd_kafka_queue_poll(queue.get(), static_cast<int>(timeout.count())));
+  const rd_kafka_resp_err_t code = answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return Unanswered(code, subject);
+  return answer;
+}
+
 Result<TopicSettings> KafkaClient::SettingsOf(const std::string& topic, std::chrono::milliseconds timeout) {
-  const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue(rd_kafka_queue_new(handle()));
+  const std::string subject = fmt::format("the settings of topic {}", topic);
   const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> question(
       rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
   std::array questions = {question.get()};
-  rd_kafka_DescribeConfigs(handle(), questions.data(), questions.size(), nullptr, queue.get());
-  const Owned<rd_kafka_event_t, rd_kafka_event_destroy> event(
-      rd_kafka_queue_poll(queue.get(), static_cast<int>(timeout.count())));
-  const auto unanswered = [&](rd_kafka_resp_err_t code) {
-    return Unanswered(code, fmt::format("the settings of topic {}", topic));
-  };
-  if (!event) return unanswered(RD_KAFKA_RESP_ERR__TIMED_OUT);
-  if (const rd_kafka_resp_err_t code = rd_kafka_event_error(event.get())) return unanswered(code);
+  const Result<KafkaEvent> event = Ask(subject, timeout, [&](rd_kafka_queue_t* queue) {
+    rd_kafka_DescribeConfigs(handle(), questions.data(), questions.size(), nullptr, queue);
+  });
+  RETURN_IF_ERROR(event);
   size_t count = 0;
   const rd_kafka_ConfigResource_t** answers =
-      rd_kafka_DescribeConfigs_result_resources(rd_kafka_event_DescribeConfigs_result(event.get()), &count);
-  if (count == 0) return unanswered(RD_KAFKA_RESP_ERR__BAD_MSG);
-  if (const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(answers[0])) return unanswered(code);
+      rd_kafka_DescribeConfigs_result_resources(rd_kafka_event_DescribeConfigs_result(event->get()), &count);
+  if (count == 0) return Unanswered(RD_KAFKA_RESP_ERR__BAD_MSG, subject);
+  if (const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(answers[0])) return Unanswered(code, subject);
 
   TopicSettings settings;
   const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(answers[0], &count);

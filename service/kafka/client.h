@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <librdkafka/rdkafka.h>
 
 #include <chrono>
@@ -27,6 +28,9 @@ struct Destroyer {
 
 template <typename T, auto kDestroy>
 using Owned = std::unique_ptr<T, Destroyer<kDestroy>>;
+
+using KafkaEvent = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+using KafkaQueue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 
 // librdkafka stops fetching when its queue holds this many records, or the budget's bytes.
 inline size_t QueuedRecordsMax(const MemoryBudget& budget) { return budget.kafka_queue_bytes() / 512; }
@@ -62,6 +66,9 @@ class KafkaClient {
   Result<std::optional<std::chrono::milliseconds>> DeleteRetention(const std::string& topic,
                                                                    std::chrono::milliseconds timeout);
 
+  // `ask` puts an admin question about `subject`, to be answered on the queue that it is given.
+  Result<KafkaEvent> Ask(std::string_view subject, std::chrono::milliseconds timeout,
+                         absl::FunctionRef<void(rd_kafka_queue_t*)> ask);
   // For a question about `subject`.
   Error Unanswered(rd_kafka_resp_err_t code, std::string_view subject);
 

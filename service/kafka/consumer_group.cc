@@ -13,8 +13,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kQuestionTimeout{2000};
 
-using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
-using Queue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 
 class KafkaGroup final : public ConsumerGroup {
@@ -55,7 +53,7 @@ class KafkaGroup final : public ConsumerGroup {
   }
 
   Status TakePart() {
-    while (const Event event{rd_kafka_queue_poll(events_.get(), 0)}) {
+    while (const KafkaEvent event{rd_kafka_queue_poll(events_.get(), 0)}) {
       if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_REBALANCE) {
         Acknowledge(rd_kafka_event_error(event.get()) == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS);
       } else if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) {
@@ -82,24 +80,21 @@ class KafkaGroup final : public ConsumerGroup {
   }
 
   Status Describe(GroupState& state) const {
-    const Queue queue(rd_kafka_queue_new(client_->handle()));
+    const std::string subject = fmt::format("the members of the consumer group {}", group_);
     const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
         rd_kafka_AdminOptions_new(client_->handle(), RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS));
     rd_kafka_AdminOptions_set_request_timeout(options.get(), static_cast<int>(kQuestionTimeout.count()), nullptr, 0);
     std::array names = {group_.c_str()};
-    rd_kafka_DescribeConsumerGroups(client_->handle(), names.data(), names.size(), options.get(), queue.get());
-    const Event event(rd_kafka_queue_poll(queue.get(), 2 * static_cast<int>(kQuestionTimeout.count())));
-    const auto unanswered = [&](rd_kafka_resp_err_t code) {
-      return client_->Unanswered(code, fmt::format("the members of the consumer group {}", group_));
-    };
-    if (!event) return unanswered(RD_KAFKA_RESP_ERR__TIMED_OUT);
-    if (const rd_kafka_resp_err_t code = rd_kafka_event_error(event.get())) return unanswered(code);
+    const Result<KafkaEvent> event = client_->Ask(subject, 2 * kQuestionTimeout, [&](rd_kafka_queue_t* queue) {
+      rd_kafka_DescribeConsumerGroups(client_->handle(), names.data(), names.size(), options.get(), queue);
+    });
+    RETURN_IF_ERROR(event);
     size_t count = 0;
     const rd_kafka_ConsumerGroupDescription_t** groups = rd_kafka_DescribeConsumerGroups_result_groups(
-        rd_kafka_event_DescribeConsumerGroups_result(event.get()), &count);
-    if (count == 0) return unanswered(RD_KAFKA_RESP_ERR__BAD_MSG);
+        rd_kafka_event_DescribeConsumerGroups_result(event->get()), &count);
+    if (count == 0) return client_->Unanswered(RD_KAFKA_RESP_ERR__BAD_MSG, subject);
     if (const rd_kafka_error_t* error = rd_kafka_ConsumerGroupDescription_error(groups[0]))
-      return unanswered(rd_kafka_error_code(error));
+      return client_->Unanswered(rd_kafka_error_code(error), subject);
     state.is_stable = rd_kafka_ConsumerGroupDescription_state(groups[0]) == RD_KAFKA_CONSUMER_GROUP_STATE_STABLE;
     for (size_t i = 0; i < rd_kafka_ConsumerGroupDescription_member_count(groups[0]); ++i)
       AddMember(*rd_kafka_ConsumerGroupDescription_member(groups[0], i), state);
@@ -122,7 +117,7 @@ class KafkaGroup final : public ConsumerGroup {
   const std::string topic_;
   const std::string address_;
   const std::unique_ptr<KafkaClient> client_;
-  const Queue events_;
+  const KafkaQueue events_;
   bool has_subscribed_ = false;
   std::string complaint_;  // The latest error since this was last seen to be a member.
 };
