@@ -10,7 +10,6 @@ namespace viewkeeper {
 namespace {
 
 constexpr std::chrono::seconds kFarewellTime{1};  // A client that is not reading is closed without one.
-constexpr std::string_view kSocketNameStart = "/.s.PGSQL.";
 
 // Otherwise `ulimit -s` would decide how deep a query may be before it crashes the process.
 void SizeStacksForSql() {
@@ -26,6 +25,7 @@ void SizeStacksForSql() {
 struct PgServer::State {
   Access access;
   PgLimits limits;
+  std::string url_address;
   std::unique_ptr<Listener> listener;  // Outlives the threads that wake its connections.
   std::unique_ptr<SqlService> service;
   std::unique_ptr<pgwire::Site> site;
@@ -43,7 +43,7 @@ Result<std::unique_ptr<PgServer>> PgServer::Listen(const std::string& address, A
   const bool is_file = folder.starts_with('/') && IsPort(port);
   if (is_file) access.tls = nullptr;  // Drivers never ask for it there.
   Result<std::unique_ptr<Listener>> listener =
-      Listener::Open({.address = is_file ? fmt::format("{}{}{}", folder, kSocketNameStart, port) : address,
+      Listener::Open({.address = is_file ? fmt::format("{}/.s.PGSQL.{}", folder, port) : address,
                       .is_file = is_file,
                       .has_credentials = access.password.has_value(),
                       .credentials_hint = "pass --pg-password-file FILE, or set VIEWKEEPER_PG_PASSWORD",
@@ -52,7 +52,10 @@ Result<std::unique_ptr<PgServer>> PgServer::Listen(const std::string& address, A
                       .input_bytes_max = pgwire::kHeadBytes + pgwire::Conversation::kMessageBytesMax,
                       .transfer_time = limits.idle_time});
   RETURN_IF_ERROR(listener);
-  return std::unique_ptr<PgServer>(new PgServer(std::make_unique<State>(State{access, limits, std::move(*listener)})));
+  const std::string url_address =
+      is_file ? fmt::format("{}:{}", PercentEncoded(folder, "-_."), port) : (*listener)->address();
+  return std::unique_ptr<PgServer>(
+      new PgServer(std::make_unique<State>(State{access, limits, url_address, std::move(*listener)})));
 }
 
 Status PgServer::Start(const Engine& engine, Monitor& monitor) {
@@ -71,11 +74,7 @@ Status PgServer::Start(const Engine& engine, Monitor& monitor) {
 }
 
 std::string PgServer::url() const {
-  std::string address = state_->listener->address();
-  if (const size_t name = address.rfind(kSocketNameStart); name != std::string::npos) {
-    address = PercentEncoded(address.substr(0, name), "-_.") + ':' + address.substr(name + kSocketNameStart.size());
-  }
-  return fmt::format("postgresql://{}@{}/{}", state_->access.user, address, kDatabaseName);
+  return fmt::format("postgresql://{}@{}/{}", state_->access.user, state_->url_address, kDatabaseName);
 }
 
 }  // namespace viewkeeper
