@@ -8,6 +8,7 @@
 
 #include "service/ingest/sequencer.h"
 #include "service/kafka/client.h"
+#include "service/kafka/message_reader.h"
 #include "service/kafka/resume.h"
 #include "service/kafka/surveyor.h"
 #include "service/metrics/log.h"
@@ -36,22 +37,6 @@ bool IsRetried(rd_kafka_resp_err_t code) {
 void Prefetch(const rd_kafka_message_t& message) {
   constexpr size_t kTypicalHeaderBytes = 256;
   if (message.payload != nullptr) PrefetchBytes(message.payload, message.len + kTypicalHeaderBytes);
-}
-
-Record ToRecord(std::string_view topic, const rd_kafka_message_t& message) {
-  Record record{.topic = topic, .partition = message.partition, .offset = message.offset};
-  if (message.payload != nullptr) record.payload.emplace(static_cast<const char*>(message.payload), message.len);
-  if (message.key != nullptr) record.key.emplace(static_cast<const char*>(message.key), message.key_len);
-  record.timestamp_ms = rd_kafka_message_timestamp(&message, nullptr);
-  rd_kafka_headers_t* headers = nullptr;
-  if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return record;
-  const char* name = nullptr;
-  const void* value = nullptr;
-  size_t size = 0;
-  for (size_t i = 0; rd_kafka_header_get_all(headers, i, &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR; ++i) {
-    record.AddHeader(name, {static_cast<const char*>(value), size});
-  }
-  return record;
 }
 
 // librdkafka's batch calls lose records if partitions are started or stopped meanwhile, so Poll() does all of these.
@@ -256,7 +241,7 @@ class KafkaSource : public RecordSource {
       if (message->rkt == nullptr) continue;  // About the connection, which the surveyor reports.
       if (topic == nullptr || topic->handle.get() != message->rkt) topic = &topics_[rd_kafka_topic_name(message->rkt)];
       if (!topic->Reads(message->partition)) continue;
-      RETURN_IF_ERROR(Receive(*message, *topic, delivery));
+      RETURN_IF_ERROR(Receive(*message, i + 1 < message_count_ ? messages_[i + 1] : nullptr, *topic, delivery));
       bytes_since_wake_ += message->len;
     }
     NoteLastRecords();
@@ -282,7 +267,7 @@ class KafkaSource : public RecordSource {
     }
   }
 
-  Status Receive(const rd_kafka_message_t& message, Topic& topic, Delivery& delivery) {
+  Status Receive(const rd_kafka_message_t& message, const rd_kafka_message_t* next, Topic& topic, Delivery& delivery) {
     Partition& partition = topic[message.partition];
     const bool is_repeated_error = std::exchange(partition.last_error, message.err) == message.err;
     const bool is_end = message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
@@ -307,7 +292,7 @@ class KafkaSource : public RecordSource {
     if (is_end) {
       delivery.reached.push_back({topic.name, message.partition, message.offset});
     } else {
-      records_.push_back(ToRecord(topic.name, message));
+      records_.push_back(reader_.Read(topic.name, message, next));
     }
     return {};
   }
@@ -315,7 +300,8 @@ class KafkaSource : public RecordSource {
   // Of what has been read already, only the last record may come again.
   static Status CheckPlace(const rd_kafka_message_t& message, Topic& topic, Delivery& delivery) {
     const Partition& partition = topic[message.partition];
-    if (message.offset != partition.last_offset || HashRecord(ToRecord(topic.name, message)) != partition.last_hash) {
+    if (message.offset != partition.last_offset ||
+        HashRecord(MessageReader().Read(topic.name, message, nullptr)) != partition.last_hash) {
       return LostRecords(topic.name, message.partition, message.offset,
                          "this is not the record that was applied at this offset, so the topic was re-created");
     }
@@ -346,17 +332,19 @@ class KafkaSource : public RecordSource {
     for (rd_kafka_message_t* message : std::span(messages_).first(message_count_)) rd_kafka_message_destroy(message);
     message_count_ = 0;
     records_.clear();
+    reader_.Forget();
   }
 
   const KafkaSourceOptions options_;
   const std::unique_ptr<KafkaClient> client_;
-  const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue_;
+  const KafkaQueue queue_;
   std::map<std::string, Topic, std::less<>> topics_;
   std::map<std::string, std::optional<std::chrono::milliseconds>> delete_retentions_;
   std::string absence_;
   Clock::time_point last_touch_ = Clock::now();
   std::array<rd_kafka_message_t*, kPollRecordsMax> messages_{};
   size_t message_count_ = 0;
+  MessageReader reader_;
   std::vector<Record> records_;
   size_t bytes_since_wake_ = 0;
   size_t records_since_wake_ = 0;
