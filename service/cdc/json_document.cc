@@ -8,7 +8,6 @@
 #include "service/cdc/json_layout.h"
 #include "service/cdc/json_token.h"
 #include "views/base/error.h"
-#include "views/value/text.h"
 
 namespace viewkeeper {
 namespace {
@@ -43,6 +42,8 @@ constexpr size_t kPaddingBytes = simdjson::SIMDJSON_PADDING;
       ThrowMalformed(simdjson::error_message(code));
   }
 }
+
+bool IsJsonSpace(char c) { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'); }
 
 void Check(simdjson::error_code code) {
   if (code != simdjson::SUCCESS) [[unlikely]]
@@ -142,7 +143,7 @@ class JsonDocument::Parser {
     const char first = *token.data();
     if (first == '{' || first == '[') return ReadContainer(value, first, node, depth + 1);
     if (token.empty()) ThrowFault(simdjson::INCOMPLETE_ARRAY_OR_OBJECT);
-    while (IsSpace(token.back()) && token.back() != '\v' && token.back() != '\f') token.remove_suffix(1);
+    while (IsJsonSpace(token.back())) token.remove_suffix(1);
     if (first == '"') {
       std::string_view text(token.data() + 1, token.size() - 2);
       if (next_escape_ < token.end()) {
