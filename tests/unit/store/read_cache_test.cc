@@ -40,5 +40,39 @@ TEST(ReadCacheTest, GivesEachSnapshotWhatItsCommitHolds) {
   EXPECT_LT(hits, 90'000);
 }
 
+// Reads each key once, and says how many the cache did not know.
+int Misses(ReadCache& cache, int keys, ReadCache::Commit commit) {
+  int misses = 0;
+  std::string value;
+  for (int key = 0; key < keys; ++key) {
+    const auto read = [&]() -> Result<bool> {
+      ++misses;
+      value.assign(50, 'v');
+      return true;
+    };
+    cache.Get(std::to_string(key), commit, value, read).OrThrow();
+  }
+  return misses;
+}
+
+TEST(ReadCacheTest, KeepsWhatIsOftenReadWhileOtherKeysAreWritten) {
+  constexpr int kKeys = 6000;  // Over half of what fits.
+  constexpr int kChanging = 400;
+  constexpr int kCommits = 50;
+  ReadCache cache(1 << 20);
+  EXPECT_EQ(Misses(cache, kKeys, 0), kKeys);
+  int needless_misses = 0;
+  for (ReadCache::Commit commit = 1; commit <= kCommits; ++commit) {
+    for (int key = 0; key < kChanging; ++key) {
+      cache.NoteWrite(std::to_string(key), commit);
+      cache.NoteWrite(fmt::format("unread {} {}", commit, key), commit);
+    }
+    const int misses = Misses(cache, kKeys, commit);
+    ASSERT_GE(misses, kChanging);
+    needless_misses += misses - kChanging;
+  }
+  EXPECT_LT(needless_misses, kCommits * kKeys / 40);
+}
+
 }  // namespace
 }  // namespace viewkeeper
