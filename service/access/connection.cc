@@ -1,5 +1,7 @@
 #include "service/access/connection.h"
 
+#include <sched.h>
+
 #include <array>
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl/stream.hpp>
@@ -11,7 +13,8 @@ namespace {
 using boost::system::error_code;
 using std::chrono::seconds;
 
-constexpr unsigned kReadsBetweenMoves = 64;
+constexpr unsigned kReadsBetweenLooks = 64;
+constexpr unsigned kLooksApartMax = 3;
 constexpr size_t kReadBytes = 8 << 10;
 constexpr size_t kIdleBufferBytesMax = 128 << 10;
 constexpr seconds kTick{1};
@@ -66,11 +69,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // A local client's packets arrive on the processor that it runs on. With all its connections on one thread, the two
   // come to share that processor, and neither wakes the other or pulls socket buffers across cores.
   Loop& BestLoop() {
-    if (++reads_ % kReadsBetweenMoves != 0 || !guest_.is_loopback || tls_ || state_ != State::kWaiting) return loop_;
+    if (++reads_ % kReadsBetweenLooks != 0 || !guest_.is_loopback || tls_ || state_ != State::kWaiting) return loop_;
     int processor = 0;
     socklen_t size = sizeof(processor);
     const bool is_known = getsockopt(socket_.native_handle(), SOL_SOCKET, SO_INCOMING_CPU, &processor, &size) == 0;
-    return is_known ? common_.loops[static_cast<size_t>(processor) % common_.loops.size()] : loop_;
+    loop_.processor = sched_getcpu();
+    looks_apart_ = is_known && processor != loop_.processor ? looks_apart_ + 1 : 0;
+    // The scheduler often parts the two for a moment, and moving then would leave one thread with every client.
+    if (looks_apart_ < kLooksApartMax) return loop_;
+    const auto there = std::ranges::find(common_.loops, processor, [](Loop& loop) { return loop.processor.load(); });
+    return there != common_.loops.end() ? *there : loop_;
   }
 
   // Requires: no read or write is under way.
@@ -176,6 +184,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   State state_ = State::kWaiting;
   seconds deadline_ = seconds::max();
   unsigned reads_ = 0;
+  unsigned looks_apart_ = 0;  // In a row, at which the client ran on another processor.
   bool is_reading_ = false;
   bool is_turn_due_ = false;
   std::string output_;

@@ -42,6 +42,7 @@ class Loop {
   asio::io_context context{1};
   asio::steady_timer ticker{context};
   std::chrono::seconds now{0};
+  std::atomic<int> processor = -1;  // Where its thread was last seen to run.
   std::thread thread;
 
  private:

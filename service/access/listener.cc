@@ -23,6 +23,7 @@ using network::Socket;
 
 constexpr unsigned kThreadsMax = 4;
 constexpr int kSurplusMax = 16;
+constexpr std::string_view kPlainControl = "reno";
 constexpr std::chrono::milliseconds kAcceptRetryTime{100};
 
 // With the usual 1,024, clients could take the descriptors that the store needs.
@@ -61,6 +62,9 @@ class AsioListener : public Listener {
     const tcp::endpoint bound = AsTcp(acceptor_.local_endpoint());
     const std::string host = bound.address().to_string();
     is_loopback_ = bound.address().is_loopback();
+    // Loopback is never congested, so the simplest control serves. BBR would pace and measure each reply.
+    if (is_loopback_)
+      setsockopt(acceptor_.native_handle(), IPPROTO_TCP, TCP_CONGESTION, kPlainControl.data(), kPlainControl.size());
     address_ = fmt::format("{}:{}", bound.address().is_v6() ? "[" + host + "]" : host, bound.port());
   }
 

@@ -1,4 +1,8 @@
+import contextlib
+import itertools
 import os
+import re
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -109,15 +113,38 @@ def test_sigterm_tells_the_clients_and_waits_for_none(own_service):
             session.execute("SELECT 1")
 
 
-def test_a_session_follows_its_client_from_processor_to_processor(session):
-    processors = sorted(os.sched_getaffinity(0))
-    session.execute("SET application_name = 'wanderer'")
-    try:
-        for turn in range(600):
-            os.sched_setaffinity(0, {processors[turn // 100 % len(processors)]})
-            assert status_of(session, 1) == ("NEW",)
-            # A worker answers this one, and must wake the thread that has the connection by now.
-            assert session.execute("SELECT count(*) + %s FROM order_list", [turn]).fetchone() == (3 + turn,)
-    finally:
-        os.sched_setaffinity(0, processors)
-    assert session.execute("SHOW application_name").fetchone() == ("wanderer",)
+def switches_of(thread):
+    status = Path(f"/proc/{thread}/status").read_text()
+    return sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", status)))
+
+
+def test_sessions_follow_their_client_from_processor_to_processor(own_service):
+    allowed = os.sched_getaffinity(0)
+    if len(allowed) < 2:
+        pytest.skip("there is only one processor")
+    processors = sorted(allowed)[:2]
+    service = own_service()
+    service.wait_for_ok("/readyz")
+    # The network threads were started one after the other, and take new sessions in turn.
+    threads = sorted(map(int, os.listdir(f"/proc/{service.popen.pid}/task")))
+    homes = dict(zip(threads, itertools.cycle(processors)))
+    for thread, processor in homes.items():
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(thread, {processor})
+    with service.session() as first, service.session() as second:
+        first.execute("SET application_name = 'wanderer'")
+        try:
+            for processor in processors:
+                os.sched_setaffinity(0, {processor})
+                for turn, session in enumerate([first, second] * 200):
+                    assert status_of(session, 1) == ("NEW",)
+                    # A worker answers this one, and must wake the thread that has the connection by now.
+                    assert session.execute("SELECT count(*) + %s FROM order_list", [turn]).fetchone() == (3 + turn,)
+                elsewhere = [t for t in threads if homes[t] != processor and os.path.exists(f"/proc/{t}")]
+                before = sum(map(switches_of, elsewhere))
+                for session in [first, second] * 2000:
+                    status_of(session, 1)
+                assert sum(map(switches_of, elsewhere)) - before < 1000
+        finally:
+            os.sched_setaffinity(0, allowed)
+        assert first.execute("SHOW application_name").fetchone() == ("wanderer",)
