@@ -8,6 +8,7 @@
 
 #include "views/base/big_endian.h"
 #include "views/store/sqlite/connection.h"
+#include "views/store/sqlite/gathered_log.h"
 #include "views/store/sqlite/wrapped_file.h"
 
 namespace viewkeeper {
@@ -61,6 +62,7 @@ sqlite3_vfs& BaseVfs() {
 }
 
 int Open(sqlite3_vfs* /*vfs*/, const char* name, sqlite3_file* file, int flags, int* flags_granted) {
+  if ((flags & SQLITE_OPEN_WAL) != 0) return OpenGatheredLog(BaseVfs(), name, file, flags, flags_granted);
   if ((flags & SQLITE_OPEN_MAIN_DB) == 0) return BaseVfs().xOpen(&BaseVfs(), name, file, flags, flags_granted);
   static const sqlite3_io_methods methods = [] {
     sqlite3_io_methods checking = CheckedFile::ForwardingMethods();
@@ -77,6 +79,7 @@ const char* PageChecksumVfs() {
   static sqlite3_vfs vfs = CheckedFile::VfsOver(BaseVfs(), "viewkeeper");
   [[maybe_unused]] static const int registered = [] {
     vfs.xOpen = Open;
+    vfs.szOsFile += GatheredLogBytes();
     return sqlite3_vfs_register(&vfs, /*makeDflt=*/0);
   }();
   return vfs.zName;

@@ -12,7 +12,7 @@ namespace viewkeeper {
 inline constexpr int kPageChecksumBytes = 8;
 
 // The name of a VFS, over the default one, that keeps checksums in each database that reserves those bytes.
-// Reading a page that does not match fails with SQLITE_IOERR_DATA.
+// Reading a page that does not match fails with SQLITE_IOERR_DATA. Logs are opened with OpenGatheredLog().
 const char* PageChecksumVfs();
 
 }  // namespace viewkeeper
