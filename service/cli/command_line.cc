@@ -7,8 +7,10 @@
 #include <list>
 
 #include "service/cli/command.h"
+#include "service/cli/common_settings.h"
 #include "service/cli/files.h"
 #include "service/cli/program.h"
+#include "service/cli/trim_heap.h"
 #include "service/metrics/log.h"
 #include "views/sql/diagnostics.h"
 
@@ -140,6 +142,8 @@ void ParseAndRun(int argc, const char* const* argv, const char* const* environme
   const Invocation invocation{GatherSettings(chosen, parsers, environment), chosen.arguments};
   ConfigureLog(static_cast<LogLevel>(invocation.settings.Choice(setting::kLogLevel, kLogLevels)),
                chosen.command.is_service);
+  const bool has_budget = std::ranges::count(chosen.command.settings, &setting::kMemory) > 0;
+  const std::jthread trimmer = has_budget ? TrimHeapNear(BudgetOf(invocation.settings)) : std::jthread();
   chosen.command.run(invocation);
 }
 
