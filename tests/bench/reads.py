@@ -1,10 +1,13 @@
 """Reading order_summary by key from PostgreSQL and from viewkeeper, while viewkeeper applies events."""
 
+import contextlib
 import itertools
 import random
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from statistics import median
 
 import orjson
 import psycopg
@@ -19,6 +22,8 @@ from shop import UndeletedShop
 from wire import ROOT_TOPIC, Connector, Form, Record
 
 SECONDS = 5
+ROUNDS = 3
+LOADS_WITH_EVENTS = 5  # In each round.
 TICK_SECONDS = 0.01  # Between the producer's batches.
 TICKS_BETWEEN_CHECKS = 2
 BY_KEY = "SELECT * FROM order_summary WHERE id = KEY"
@@ -51,7 +56,7 @@ class Traffic:
         return running.result()
 
 
-def over_sql(bench: Bench, url: str, keys: int, traffic: Traffic, rate: int) -> Figures:
+def over_sql(bench: Bench, keys: int, traffic: Traffic, url: str, rate: int) -> Figures:
     clients, seconds = bench.clients, bench.seconds(SECONDS)
     with psycopg.connect(url, autocommit=True) as session:
         return traffic.during(
@@ -73,46 +78,53 @@ def warm_up(bench: Bench, service: Service, keys: int) -> None:
     bench.clients.wrk(service.address, f"{ROWS}/KEY", keys, bench.seconds(2))
 
 
+def in_turns(loads: dict[str, Callable[[], Figures]], rounds: int) -> dict[str, Figures]:
+    """The median of each figure. The loads take turns, so that a change in the machine's speed meets them all."""
+    runs = [{name: load() for name, load in loads.items()} for _ in range(rounds)]
+    return {name: {key: median(run[name][key] for run in runs) for key in runs[0][name]} for name in loads}
+
+
 def reads(bench: Bench) -> Results:
-    history, runs = bench.history(1_500_000, UndeletedShop), 5
+    history, rounds = bench.history(1_500_000, UndeletedShop), max(1, round(ROUNDS * min(bench.size, 1)))
     preloaded, shop = bench.inputs.topics(history, Form()), history.begin()
     for _ in shop.transactions(history.events):
         pass
     before, keys = summaries(shop), len(shop.orders)
     # New orders, and the further steps of those in flight. Each run may overrun by a second.
     each_run = (bench.seconds(SECONDS) + 1) * RATE
-    records = list(Connector(shop, Form(), after=preloaded.events).records(history.events + runs * each_run))
+    flowing = rounds * LOADS_WITH_EVENTS * each_run
+    records = list(Connector(shop, Form(), after=preloaded.events).records(history.events + flowing))
     after = summaries(shop)
-    if with_postgres := "postgres" in bench.programs:
-        bench.inputs.database(history)  # Loaded before anything runs.
     rows = []
     for store, title in bench.stores.items():
         topics = Topics(bench.rig, settings=AT_ONCE)
         topics.create(ROOT_TOPIC)
         traffic = Traffic(topics, records, each_run, before)
+        sql = partial(over_sql, bench, keys, traffic)
         flags = ["--store", store, *SUMMARY_FLAGS, *kafka_flags(bench.rig, preloaded.prefix, topics.prefix)]
-        data, results = bench.rig.new_folder(), {}
-        with Service(data, *flags) as service:
-            service.wait_for_events(preloaded.events)
-            warm_up(bench, service, keys)
-            if with_postgres:
-                with postgres_view(bench, history, SUMMARY) as (url, _):
-                    by_socket = psycopg.conninfo.make_conninfo(url, host=str(bench.rig.socket_folder))
-                    results["TCP", "PostgreSQL, with no events flowing"] = over_sql(bench, url, keys, traffic, 0)
-                    results["TCP", "PostgreSQL"] = over_sql(bench, url, keys, traffic, RATE)
-                    results["Unix socket", "PostgreSQL"] = over_sql(bench, by_socket, keys, traffic, RATE)
-                with_postgres = False
-            results["TCP", f"{title}, SQL"] = service.with_cost(over_sql, bench, service.sql_url, keys, traffic, RATE)
-            results["TCP", f"{title}, HTTP"] = service.with_cost(over_http, bench, service, keys, traffic)
-            service.stop()
-        with Service(data, *flags, sql_host=bench.rig.scratch) as service:
-            service.seconds_until("/readyz")
-            warm_up(bench, service, keys)
-            results["Unix socket", f"{title}, SQL"] = service.with_cost(
-                over_sql, bench, service.sql_url, keys, traffic, RATE
-            )
-            topics.send(traffic.records)
-            topics.flush()
-            wait_until(lambda: canonical(service.read(ROWS, Accept=LINES)) == after, "the view is as the model's", 600)
-        rows += [Result("reads", case, name, figures) for (case, name), figures in results.items()]
+        data, by_tcp, by_socket = bench.rig.new_folder(), {}, {}
+        with contextlib.ExitStack() as stack:
+            if "postgres" in bench.programs and not rows:
+                url, _ = stack.enter_context(postgres_view(bench, history, SUMMARY))
+                by_tcp["PostgreSQL, with no events flowing"] = partial(sql, url, 0)
+                by_tcp["PostgreSQL"] = partial(sql, url, RATE)
+                socket_url = psycopg.conninfo.make_conninfo(url, host=str(bench.rig.socket_folder))
+                by_socket["PostgreSQL"] = partial(sql, socket_url, RATE)
+            with Service(data, *flags) as service:
+                service.wait_for_events(preloaded.events)
+                warm_up(bench, service, keys)
+                by_tcp[f"{title}, SQL"] = partial(service.with_cost, sql, service.sql_url, RATE)
+                by_tcp[f"{title}, HTTP"] = partial(service.with_cost, over_http, bench, service, keys, traffic)
+                rows += [Result("reads", "TCP", *found) for found in in_turns(by_tcp, rounds).items()]
+                service.stop()
+            with Service(data, *flags, sql_host=bench.rig.scratch) as service:
+                service.seconds_until("/readyz")
+                warm_up(bench, service, keys)
+                by_socket[f"{title}, SQL"] = partial(service.with_cost, sql, service.sql_url, RATE)
+                rows += [Result("reads", "Unix socket", *found) for found in in_turns(by_socket, rounds).items()]
+                topics.send(traffic.records)
+                topics.flush()
+                wait_until(
+                    lambda: canonical(service.read(ROWS, Accept=LINES)) == after, "the view is as the model's", 600
+                )
     yield from sorted(rows, key=lambda row: row.case)

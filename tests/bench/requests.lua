@@ -17,8 +17,10 @@ function init(args)
     ids[id] = ids[place]
     ids[place] = id
   end
+  -- The first thread is already running while the next one prepares, so this must be quick.
+  local before, after = wrk.format("GET", args[1]):match("(.*)KEY(.*)")
   for place, id in ipairs(ids) do
-    requests[place] = wrk.format("GET", (args[1]:gsub("KEY", id)))
+    requests[place] = before .. id .. after
   end
 end
 
