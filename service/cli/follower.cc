@@ -22,7 +22,6 @@ Follower::Follower(const Settings& settings, KafkaOptions kafka, bool until_caug
                                           .assume_complete = settings.Switch(setting::kAssumeComplete)},
                                          monitor));
   options_ = {.budget = kafka_.budget,
-              .queue_may_double = StoreKindOf(settings) == StoreKind::kSqlite,
               .until_caught_up = until_caught_up,
               .merge = MergeOptionsOf(settings),
               .skip = SkipOptionsOf(settings),

@@ -35,11 +35,10 @@ struct Parcel {
 // Carries parcels to the writer, and back for reuse. At `bytes_max` the reader waits.
 //
 // Where views are cheap, the reader waits during each commit and the writer after it. While they so take turns, the
-// queue may hold `extra_bytes` more. Dear views need that memory themselves, and never let the queue run dry.
+// queue may hold twice as much. Dear views need that memory themselves, and never let the queue run dry.
 class ParcelQueue {
  public:
-  ParcelQueue(std::span<const TableLayout> tables, size_t bytes_max, size_t extra_bytes = 0)
-      : tables_(tables), bytes_max_(bytes_max), extra_bytes_(extra_bytes) {}
+  ParcelQueue(std::span<const TableLayout> tables, size_t bytes_max) : tables_(tables), bytes_max_(bytes_max) {}
 
   // An empty parcel, once there is room for it. Null after Close().
   std::unique_ptr<Parcel> Acquire();
@@ -52,11 +51,10 @@ class ParcelQueue {
   void Close();
 
  private:
-  size_t BytesMax() const { return bytes_max_ + (pushes_while_large_ > 0 ? extra_bytes_ : 0); }
+  size_t BytesMax() const { return pushes_while_large_ > 0 ? 2 * bytes_max_ : bytes_max_; }
 
   const std::span<const TableLayout> tables_;
   const size_t bytes_max_;
-  const size_t extra_bytes_;
   std::mutex mutex_;
   std::condition_variable has_room_;
   std::condition_variable has_parcels_;

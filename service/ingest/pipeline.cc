@@ -35,10 +35,10 @@ class Writer {
     RETURN_IF_ERROR(Tick());
     const auto must_end = [&] { return is_done_ || (stop && !milestone_.splits_transaction); };
     while (!must_end()) {
-      for (std::unique_ptr<Parcel>& parcel :
-           queue.TakeAll(is_tending_ ? std::chrono::milliseconds(0) : kStopCheckPeriod)) {
-        RETURN_IF_ERROR(Apply(*parcel));
-        queue.Release(std::move(parcel));
+      std::vector parcels = queue.TakeAll(is_tending_ ? std::chrono::milliseconds(0) : kStopCheckPeriod);
+      for (size_t i = 0; i < parcels.size(); ++i) {
+        RETURN_IF_ERROR(Apply(*parcels[i], i + 1 < parcels.size() ? &parcels[i + 1]->batch : nullptr));
+        queue.Release(std::move(parcels[i]));
         if (must_end()) break;
       }
       RETURN_IF_ERROR(Tick());
@@ -77,9 +77,9 @@ class Writer {
     return {};
   }
 
-  Status Apply(const Parcel& parcel) {
+  Status Apply(const Parcel& parcel, const ChangeBatch* next) {
     if (!parcel.batch.changes().empty() || !parcel.batch.progress().empty()) {
-      const Result<ApplyCounts> counts = engine_.Apply(parcel.batch);
+      const Result<ApplyCounts> counts = engine_.Apply(parcel.batch, next);
       RETURN_IF_ERROR(counts);
       uncommitted_ += {.applied = counts->applied, .repeats = counts->repeats};
       has_writes_ = true;
@@ -190,8 +190,7 @@ class Writer {
 Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monitor, const IngestOptions& options,
                             const std::atomic<bool>& stop) {
   const std::span<const TableLayout> tables = engine.schema().tables();
-  const size_t queue_bytes = options.budget.decoded_queue_bytes();
-  ParcelQueue queue(tables, queue_bytes, options.queue_may_double ? queue_bytes : 0);
+  ParcelQueue queue(tables, options.budget.decoded_queue_bytes());
   ParcelReader reader(source, tables, *engine.status(), options.merge, engine.keeps_history(), options.skip.records,
                       options.formats);
   std::thread reading([&] { reader.Run(queue, monitor); });

@@ -15,7 +15,6 @@ namespace viewkeeper {
 
 struct IngestOptions {
   MemoryBudget budget;
-  bool queue_may_double = false;  // SQLite gathers no pieces, which leaves that memory free.
   bool until_caught_up = false;
   std::optional<int64_t> pinned_clock_us;  // From 1970.
   MergeOptions merge;

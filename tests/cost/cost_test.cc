@@ -85,7 +85,7 @@ TEST(Cost, AFanOutLargerThanMemoryIsOneCommit) {
   auto lent = std::make_unique<CountingStore>(*store, entries);
   CountingStore& counting = *lent;
   const auto engine =
-      Engine::Open(SchemaOf(CarrierScenario()), std::move(lent), {.budget = {size_t{8} << 20}}).OrThrow();
+      Engine::Open(SchemaOf(CarrierScenario()), std::move(lent), {.budget = {size_t{5} << 20}}).OrThrow();
   Feeder feeder(*engine);
   CarrierScenario().load(feeder, kOrders);
   feeder.Commit();

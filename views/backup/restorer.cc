@@ -38,7 +38,7 @@ Restorer::Restorer(const std::string& folder, std::optional<StoreKind> kind, con
       reader_([this, kind, budget](StoreKind original) { store_ = &stage_.Open(kind.value_or(original), budget); },
               [this](std::string_view key, std::string_view value) { Put(key, value); }),
       // A commit that fits one piece needs no means of undoing.
-      commit_bytes_(budget.write_piece_bytes() / 2) {}
+      commit_bytes_(budget.write_piece_bytes() / 4 * 3) {}
 
 void Restorer::Put(std::string_view key, std::string_view value) {
   store_->Put(key, value).OrThrow();

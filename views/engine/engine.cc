@@ -114,6 +114,10 @@ void Engine::Impl::NoteProgress(const PartitionProgress& progress) {
   }
 }
 
+void Engine::Impl::NoteUnplacedErrors() {
+  if (std::ranges::any_of(state.counts, &ViewCounts::unplaced_errors)) has_had_unplaced_errors = true;
+}
+
 void Engine::Impl::Commit() {
   CommitWrites();
   if (rebuild && rebuild->is_complete()) Swap();
@@ -123,6 +127,7 @@ void Engine::Impl::CommitWrites() {
   live->tables.Tidy(state.frontier_us);
   live->views.CatchUp();
   if (rebuild) rebuild->views().CatchUp();
+  NoteUnplacedErrors();
   SourceLedger& ledger = live->tables.ledger();
   if (ledger.dirty || committed_state.empty()) {
     state.incomplete =
@@ -176,13 +181,15 @@ Engine::Engine(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 Engine::~Engine() = default;
 
-Result<ApplyCounts> Engine::Apply(const ChangeBatch& batch) {
+Result<ApplyCounts> Engine::Apply(const ChangeBatch& batch, const ChangeBatch* next) {
   ApplyCounts counts;
   RETURN_IF_ERROR(impl_->Write([&] {
     for (const PartitionProgress& progress : batch.progress()) impl_->NoteProgress(progress);
     std::optional<BatchAdapter>& adapter = impl_->live->adapter;
     if (!adapter || !adapter->Takes(batch)) adapter.emplace(batch.tables(), impl_->live->plan.tables);
-    counts = impl_->live->tables.Apply(adapter->Adapt(batch));
+    const bool looks_ahead = next != nullptr && adapter->Takes(*next) && adapter->is_needless();
+    counts = impl_->live->tables.Apply(adapter->Adapt(batch),
+                                       looks_ahead ? next->changes() : std::span<const ChangeBatch::Change>());
   }));
   return counts;
 }
@@ -303,7 +310,8 @@ Result<ViewReader> Engine::Read() const {
     if (edition == nullptr || edition != impl_->settled)
       edition = &impl_->EditionOf(StoredCatalog::Read(*snapshot).value().version);
     // Editions outlast readers, and counting references to one would be contended.
-    return ViewReader(std::move(snapshot), {std::shared_ptr<void>(), edition->catalog.get()});
+    return ViewReader(std::move(snapshot), {std::shared_ptr<void>(), edition->catalog.get()},
+                      impl_->has_had_unplaced_errors);
   });
 }
 

@@ -39,8 +39,9 @@ class Engine {
   ~Engine();  // Abandons what is not committed. Requires: no ViewReader from Read() is alive.
 
   // Adds changes to the open transaction, in any order across partitions. The batch may be reused afterwards.
-  // It may be for the tables of any schema that this engine has served.
-  Result<ApplyCounts> Apply(const ChangeBatch& batch);
+  // It may be for the tables of any schema that this engine has served. If the `next` batch is at hand, the rows that
+  // it needs are read meanwhile.
+  Result<ApplyCounts> Apply(const ChangeBatch& batch, const ChangeBatch* next = nullptr);
 
   // Whether the open transaction has grown to the size at which committing is cheaper than going on.
   bool ShouldCommit() const;

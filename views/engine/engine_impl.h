@@ -73,6 +73,8 @@ class Engine::Impl {
 
   std::atomic<const Edition*> served = nullptr;
   std::atomic<const Edition*> settled = nullptr;  // `served`, but null while a swap is being committed.
+  // Set before the first commit that holds one, and never cleared. Until then, a read is spared a look-up.
+  std::atomic<bool> has_had_unplaced_errors = false;
 
  private:
   const StoredCatalog& catalog() const { return *editions.back().catalog; }
@@ -80,6 +82,7 @@ class Engine::Impl {
   // engine.cc
   void Create(const Schema& schema);
   void Reopen(StoredCatalog stored, const Schema& wanted);
+  void NoteUnplacedErrors();
   void CommitWrites();
   void DeclareMirror();
 

@@ -36,6 +36,7 @@ class BatchAdapter {
   BatchAdapter(std::span<const TableLayout> from, std::span<const TableLayout> to);
 
   bool Takes(const ChangeBatch& batch) const { return batch.tables().data() == from_.data(); }
+  bool is_needless() const { return is_needless_; }
   // Its origins and changes. The result is valid until the next call, and while `batch` is.
   const ChangeBatch& Adapt(const ChangeBatch& batch);
 

@@ -21,8 +21,9 @@ Result<ViewReader> ViewReader::Open(std::unique_ptr<StoreReader> store) {
   });
 }
 
-ViewReader::ViewReader(std::unique_ptr<StoreReader> store, std::shared_ptr<const StoredCatalog> catalog)
-    : store_(std::move(store)), catalog_(std::move(catalog)) {}
+ViewReader::ViewReader(std::unique_ptr<StoreReader> store, std::shared_ptr<const StoredCatalog> catalog,
+                       bool may_have_unplaced_errors)
+    : store_(std::move(store)), catalog_(std::move(catalog)), may_have_unplaced_errors_(may_have_unplaced_errors) {}
 
 std::span<const ViewInfo> ViewReader::views() const { return catalog_->views; }
 
@@ -38,7 +39,7 @@ Result<size_t> ViewReader::FindView(std::string_view name) const {
   return MakeError(sqlstate::kUndefinedTable, "there is no view named {}", name).WithHint("the views are: " + names);
 }
 
-ViewScan ViewReader::OpenScan(size_t view) { return {*store_, *catalog_, view}; }
+ViewScan ViewReader::OpenScan(size_t view) { return {*store_, *catalog_, view, may_have_unplaced_errors_}; }
 
 Result<StoreStatus> ViewReader::ReadStatus() {
   return Catch([&] { return StoredStatus::Read(*store_).Describe(*catalog_); });
@@ -46,19 +47,19 @@ Result<StoreStatus> ViewReader::ReadStatus() {
 
 Result<bool> ViewReader::Get(size_t view, RowView key, RowVisitor visit) {
   return Catch([&] {
-    ViewScan scan(*store_, *catalog_, view);
+    ViewScan scan = OpenScan(view);
     scan.VisitUnplacedErrors(Raise);
     return scan.Get(key, visit);
   });
 }
 
 Status ViewReader::Validate(size_t view, const RowRequest& request) {
-  return Catch([&] { ViewScan(*store_, *catalog_, view).Validate(request); });
+  return Catch([&] { OpenScan(view).Validate(request); });
 }
 
 Result<RowPage> ViewReader::List(size_t view, const RowRequest& request, RowVisitor visit) {
   return Catch([&] {
-    ViewScan scan(*store_, *catalog_, view);
+    ViewScan scan = OpenScan(view);
     scan.VisitUnplacedErrors(Raise);
     return scan.List(request, visit, Raise);
   });
@@ -70,7 +71,7 @@ Result<std::vector<Error>> ViewReader::Errors(size_t view, size_t limit) {
     const auto add = [&](const Error& error) {
       if (errors.size() < limit) errors.push_back(error);
     };
-    ViewScan scan(*store_, *catalog_, view);
+    ViewScan scan = OpenScan(view);
     scan.VisitUnplacedErrors(add);
     scan.VisitKeyErrors({}, limit, add);
     return errors;
@@ -79,7 +80,7 @@ Result<std::vector<Error>> ViewReader::Errors(size_t view, size_t limit) {
 
 Status ViewReader::Dump(size_t view, RowVisitor visit, absl::FunctionRef<void(const Error&)> visit_error) {
   return Catch([&] {
-    ViewScan scan(*store_, *catalog_, view);
+    ViewScan scan = OpenScan(view);
     scan.VisitUnplacedErrors(visit_error);
     scan.List({}, visit, visit_error);
   });

@@ -62,7 +62,9 @@ class ViewReader {
 
   // Needs no schema files: the store describes its views.
   static Result<ViewReader> Open(std::unique_ptr<StoreReader> store);
-  ViewReader(std::unique_ptr<StoreReader> store, std::shared_ptr<const StoredCatalog> catalog);
+  // Unless `may_have_unplaced_errors`, reads do not look for errors that belong to no key.
+  ViewReader(std::unique_ptr<StoreReader> store, std::shared_ptr<const StoredCatalog> catalog,
+             bool may_have_unplaced_errors = true);
 
   std::span<const ViewInfo> views() const;
   const Conventions& conventions() const;
@@ -95,6 +97,7 @@ class ViewReader {
 
   std::unique_ptr<StoreReader> store_;
   std::shared_ptr<const StoredCatalog> catalog_;
+  bool may_have_unplaced_errors_;
 };
 
 }  // namespace viewkeeper

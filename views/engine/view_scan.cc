@@ -30,14 +30,16 @@ Bookmark Resume(const std::string& after, ReadPath& path) {
 
 }  // namespace
 
-ViewScan::ViewScan(StoreReader& store, const StoredCatalog& catalog, size_t view)
+ViewScan::ViewScan(StoreReader& store, const StoredCatalog& catalog, size_t view, bool may_have_unplaced_errors)
     : store_(store),
       catalog_(catalog),
       id_(static_cast<uint32_t>(view)),
       view_(catalog.views[view]),
-      place_(catalog.places[view]) {}
+      place_(catalog.places[view]),
+      may_have_unplaced_errors_(may_have_unplaced_errors) {}
 
 void ViewScan::VisitUnplacedErrors(ErrorVisitor visit) {
+  if (!may_have_unplaced_errors_) return;
   const auto visit_view = [&](uint32_t view) {
     store_key_ = SpaceKey(kUnplacedErrorSpace, UnplacedErrorsKey(catalog_.places[view].errors));
     if (!store_.Get(store_key_, stored_).OrThrow()) return;

@@ -13,7 +13,7 @@ class ViewScan {
  public:
   using ErrorVisitor = absl::FunctionRef<void(const Error&)>;
 
-  ViewScan(StoreReader& store, const StoredCatalog& catalog, size_t view);
+  ViewScan(StoreReader& store, const StoredCatalog& catalog, size_t view, bool may_have_unplaced_errors = true);
 
   // The errors that belong to no known key, of this view and of those that it reads.
   void VisitUnplacedErrors(ErrorVisitor visit);
@@ -54,6 +54,7 @@ class ViewScan {
   std::string stored_;
   std::string row_;
   std::vector<Value> values_;
+  bool may_have_unplaced_errors_;
   bool may_have_key_errors_ = true;
 };
 

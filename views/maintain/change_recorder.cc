@@ -21,8 +21,8 @@ ChangeRecorder::ChangeRecorder(const Plan& plan, Store& store, const MemoryBudge
       store_(store),
       options_(options),
       state_(FeedState::Read(store.writer_view()).value_or(NewState(plan.views.size(), options.seed))),
-      changes_(store, kFeedSpillSpace, budget.write_piece_bytes()),
-      versions_(store, kVersionSpillSpace, budget.write_piece_bytes() / 4),
+      changes_(store, kFeedSpillSpace, budget.feed_bytes()),
+      versions_(store, kVersionSpillSpace, budget.feed_bytes() / 4),
       cause_{.time_us = options.now_us},
       now_us_(options.now_us),
       exchange_(exchange) {

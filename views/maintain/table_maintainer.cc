@@ -28,7 +28,7 @@ TableMaintainer::TableMaintainer(Database& database, ViewMaintainer& views)
       order_(ledger_),
       rows_(database, ledger_, views.retainer()) {}
 
-ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch) {
+ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch, std::span<const ChangeBatch::Change> upcoming) {
   ApplyCounts counts;
   origins_.clear();
   for (const Origin& origin : batch.origins()) origins_.push_back(ledger_.OriginId(origin));
@@ -42,7 +42,7 @@ ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch) {
     if (change.table != ChangeBatch::kNoTable && change.header.op != kTruncate)
       database_.table(change.table).ExpectWrite(change.key, change.group, change.header.op != kUpdate);
   };
-  database_.cache().WorkThrough(batch.changes(), expect, [&](const ChangeBatch::Change& change) {
+  database_.cache().WorkThrough(batch.changes(), upcoming, expect, [&](const ChangeBatch::Change& change) {
     const ChangeHeader& header = change.header;
     const Stamp stamp = loading_ ? ledger_.AdmitLoaded(change) : ledger_.Admit(change, origins_[header.origin]);
     if (change.table == ChangeBatch::kNoTable) return;

@@ -15,7 +15,7 @@ class TableMaintainer {
  public:
   TableMaintainer(Database& database, ViewMaintainer& views);
 
-  ApplyCounts Apply(const ChangeBatch& batch);
+  ApplyCounts Apply(const ChangeBatch& batch, std::span<const ChangeBatch::Change> upcoming);
 
   // Has each finished snapshot remove the rows that it lacks. Requires: every partition has been read past it.
   void Settle();

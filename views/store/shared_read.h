@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "views/store/store.h"
 
 namespace viewkeeper {
@@ -7,9 +9,9 @@ namespace viewkeeper {
 inline constexpr size_t kKeysInSlice = 32;
 
 // Hands `visit` the values of up to kKeysInSlice keys from number `first` on, and says whether it got to their end.
-using SliceReader = absl::FunctionRef<bool(size_t first, ValueVisitor visit)>;
+using SliceReader = std::function<bool(size_t first, ValueVisitor visit)>;
 
-// Visits `count` values in order, on this thread, while a second one reads some of them.
-void ReadOnTwoThreads(size_t count, SliceReader read, ValueVisitor visit);
+// A second thread starts on the `count` values at once, and the one that visits them reads what is left.
+std::unique_ptr<PendingValues> ReadOnTwoThreads(size_t count, SliceReader read);
 
 }  // namespace viewkeeper

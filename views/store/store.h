@@ -39,14 +39,23 @@ class Cursor {
 // Takes a key's place in a list, and its value if it exists. Returns false to stop, and may throw a Failure.
 using ValueVisitor = absl::FunctionRef<bool(size_t, std::optional<std::string_view>)>;
 
-// One thread at a time. It outlives its cursors, of which several may be open at once.
+// Values that have been asked for. A store may be reading them in the background.
+class PendingValues {
+ public:
+  virtual ~PendingValues() = default;
+  // Visits them in the order of their keys. Call it at most once.
+  virtual Status Visit(ValueVisitor visit) = 0;
+};
+
+// One thread at a time. It outlives its cursors and pending values, of which several may be open at once.
 class StoreReader {
  public:
   virtual ~StoreReader() = default;
   // Says whether the key exists; if so, replaces `value`.
   virtual Result<bool> Get(std::string_view key, std::string& value) = 0;
-  // Get() for each key in turn, which a store may do faster. Requires: the keys ascend, and none comes twice.
-  virtual Status GetMany(std::span<const std::string_view> keys, ValueVisitor visit);
+  // Get() for each key, which a store may do faster, at any time until they have been visited.
+  // Requires: the keys ascend, none comes twice, and they outlive the result.
+  virtual std::unique_ptr<PendingValues> GetMany(std::span<const std::string_view> keys);
   virtual std::unique_ptr<Cursor> Scan(const KeyRange& range, Direction direction) = 0;
 };
 
@@ -89,6 +98,8 @@ class Store {
   // Fastest in ascending order of keys.
   virtual Status Put(std::string_view key, std::string_view value) = 0;
   virtual Status Delete(std::string_view key) = 0;
+  // Put() that need not copy the value. Requires: it stays as it is until the next Flush() or Commit().
+  virtual Status PutLent(std::string_view key, std::string_view value) { return Put(key, value); }
 
   // Makes the writes so far visible to writer_view(), and to nobody else.
   virtual Status Flush() = 0;
@@ -96,7 +107,8 @@ class Store {
   // Makes the transaction durable, then visible to new snapshots. A crash keeps all of it or none.
   virtual Status Commit() = 0;
 
-  // The size of the last commit, in pieces: what goes beyond one is written twice. 0 for a store that has no pieces.
+  // The size of the last commit, in pieces, lent values apart. What goes beyond one is written twice.
+  // 0 for a store that has no pieces.
   virtual double last_commit_pieces() const { return 0; }
 
   // Sees all that was committed or flushed. A key written since reads as either its old or its new value.

@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kSpareBytes = sizeof(ValueTag) + kKeyHeadBytes;
 constexpr size_t kTypicalEntryBytes = 96;
+constexpr size_t kRoomBytes = 64;
 
 // The allocator has four sizes between powers of two, and rounds up to them anyway.
 size_t AllocatedSize(size_t bytes) {
@@ -32,7 +33,9 @@ uint64_t HeadInChunk(std::string_view key) {
 }  // namespace
 
 Chunk::Chunk(std::string_view entries) {
-  if (!entries.empty()) Reallocate(entries.size(), entries);
+  // Most that hold several entries are read in order to take another.
+  const size_t room = entries.size() > 2 * kTypicalEntryBytes ? kRoomBytes : 0;
+  if (!entries.empty()) Reallocate(entries.size() + room, entries);
 }
 
 Chunk& Chunk::operator=(Chunk&& other) noexcept {
@@ -81,7 +84,8 @@ void Chunk::Put(std::string_view key, std::string_view value) {
   const size_t rest = size_ - place.end;
   const size_t size = end + rest;
   // Doubling would leave a quarter of the cache unused, and most groups of one entry never get a second.
-  if (size + kSpareBytes > capacity_) Reallocate(place.begin + rest == 0 ? size : size + size / 4 + 64, entries());
+  if (size + kSpareBytes > capacity_)
+    Reallocate(place.begin + rest == 0 ? size : size + size / 4 + kRoomBytes, entries());
   if (rest > 0 && end != place.end) std::memmove(first() + end, first() + place.end, rest);
   char* out = WriteVarint(key.size(), first() + place.begin);
   out = WriteVarint(value.size(), out + key.copy(out, key.size()));

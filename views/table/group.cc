@@ -50,7 +50,7 @@ void Group::WriteOut(Store& store) {
   if (large_) large_->WriteOut();
   if (!is_large()) {
     large_.reset();
-    if (!whole_.empty()) store.Put(store_key_, whole_.Stored(ValueTag::kWholeGroup)).OrThrow();
+    if (!whole_.empty()) store.PutLent(store_key_, whole_.Stored(ValueTag::kWholeGroup)).OrThrow();
     if (whole_.empty() && in_store_) store.Delete(store_key_).OrThrow();
   }
   in_store_ = !empty();

@@ -2,37 +2,46 @@
 
 namespace viewkeeper {
 
-bool GroupCache::IsFull() const {
-  const double dirty_bytes_max = dirty_share_ * static_cast<double>(budget_.write_piece_bytes());
-  return spilled_ || static_cast<double>(ledger_.dirty_bytes) > dirty_bytes_max ||
-         DirtyMemory() > budget_.row_cache_bytes() / 2;
-}
+bool GroupCache::IsFull() const { return spilled_ || DirtyShare() > dirty_share_; }
 
-// Aims the next commit at just under one piece, unless it would have to be so small that it folds few changes together.
-void GroupCache::FitToPiece(double pieces) {
+// Aims the next commit at just under one piece and most of the cache, unless it would have to be so small that it
+// folds few changes together.
+void GroupCache::FitNextCommit(double dirty_share) {
   constexpr double kPiecesWanted = 0.93;
-  constexpr double kShareMin = 0.3;
-  constexpr double kShareMax = 0.875;
-  if (pieces < kPiecesWanted / 2) return;
-  const double share = dirty_share_ * kPiecesWanted / pieces;
-  dirty_share_ = share < kShareMin ? kUsualDirtyShare : std::min(share, kShareMax);
+  constexpr double kDirtyShareWanted = 0.78;
+  constexpr double kShareMin = 0.08;
+  const double load = std::max(ledger_.store.last_commit_pieces() / kPiecesWanted, dirty_share / kDirtyShareWanted);
+  if (dirty_share < dirty_share_ && load < 1) return;  // It was made before the cache was full.
+  const double share = dirty_share_ / load;
+  dirty_share_ = share < kShareMin ? kUsualDirtyShare : std::min(share, kDirtyShareWanted);
 }
 
 // Changed groups cannot be evicted. Their chunks have up to a quarter of spare room.
-size_t GroupCache::DirtyMemory() const {
-  return static_cast<size_t>(ledger_.dirty_bytes) / 4 * 5 + ledger_.dirty_groups * (sizeof(Group) + 64);
+double GroupCache::DirtyShare() const {
+  const size_t bytes = static_cast<size_t>(ledger_.dirty_bytes) / 4 * 5 + ledger_.dirty_groups * (sizeof(Group) + 64);
+  return static_cast<double>(bytes) / static_cast<double>(bytes_max_);
 }
 
 size_t GroupCache::Gather() {
-  // Groups may hold huge rows.
-  const int64_t memory_max = ledger_.memory_bytes + static_cast<int64_t>(budget_.row_cache_bytes() / 16);
   size_t missed = 0;
-  for (GroupSpace* space : ledger_.expecting) missed += space->Gather(memory_max);
+  for (GroupSpace* space : ledger_.expecting) missed += space->Gather();
   ledger_.expecting.clear();
   return missed;
 }
 
+void GroupCache::ReadAhead() {
+  for (GroupSpace* space : ledger_.expecting) misses_ahead_ += space->ReadAhead();
+  ledger_.expecting.clear();
+}
+
+size_t GroupCache::TakeReadAhead() {
+  if (misses_ahead_ == 0) return 0;
+  for (auto& [id, space] : spaces_) space.TakeReadAhead();
+  return std::exchange(misses_ahead_, 0);
+}
+
 void GroupCache::WriteOut() {
+  written_share_ += DirtyShare();
   for (auto& [id, space] : spaces_) space.WriteOut();
   ledger_.dirty_bytes = 0;
   ledger_.dirty_groups = 0;
@@ -41,7 +50,7 @@ void GroupCache::WriteOut() {
 void GroupCache::Commit() {
   WriteOut();
   ledger_.store.Commit().OrThrow();
-  FitToPiece(ledger_.store.last_commit_pieces());
+  FitNextCommit(std::exchange(written_share_, 0));
   spilled_ = false;
   Relieve();
 }
@@ -53,7 +62,7 @@ void GroupCache::Spill() {
 }
 
 void GroupCache::Shrink() {
-  if (DirtyMemory() > budget_.row_cache_bytes() / 16 * 11) Spill();
+  if (DirtyShare() > kDirtyShareMax) Spill();
   if (Evict() || ledger_.dirty_groups == 0) return;
   Spill();
   Evict();
@@ -61,7 +70,7 @@ void GroupCache::Shrink() {
 
 // Says whether it freed enough. Within a few turns of the rings, nearly all that is unchanged goes.
 bool GroupCache::Evict() {
-  const auto target = static_cast<int64_t>(budget_.row_cache_bytes() / 16 * 15);
+  const auto target = static_cast<int64_t>(bytes_max_ / 16 * 15);
   for (size_t sweeps = 0; ledger_.memory_bytes > target && sweeps < 4 * kSweepsPerTurn; ++sweeps) {
     for (LargeGroup* group : ledger_.large_groups) group->Sweep();
     for (auto& [id, space] : spaces_) space.Sweep();

@@ -12,25 +12,26 @@ namespace viewkeeper {
 // All groups in memory, under one budget. Writer thread only. Storage faults are thrown.
 class GroupCache {
  public:
-  GroupCache(Store& store, const MemoryBudget& budget) : ledger_{store}, budget_(budget) {}
+  GroupCache(Store& store, const MemoryBudget& budget)
+      : ledger_{store, static_cast<int64_t>(budget.row_cache_bytes() / 16)}, bytes_max_(budget.row_cache_bytes()) {}
 
   GroupSpace& Space(SpaceId id) { return spaces_.try_emplace(id, ledger_, id).first->second; }
   Store& store() const { return ledger_.store; }
 
   bool has_writes() const { return spilled_ || ledger_.dirty_groups > 0; }
-  // Whether so much has changed that a commit would no longer be one piece.
+  // Whether so much has changed that more might not fit one commit.
   bool IsFull() const;
 
   // Stays within the budget, by writing changes to the open transaction if need be. Call it only where no Group, and no
   // key or value from one, is held.
   void Relieve() {
-    if (static_cast<size_t>(ledger_.memory_bytes) > budget_.row_cache_bytes()) Shrink();
+    if (static_cast<size_t>(ledger_.memory_bytes) > bytes_max_) Shrink();
   }
 
   // Does `work` for each item in turn. A little earlier, `expect` names the item's groups with GroupSpace::Expect(), so
-  // that the waits for the store and for memory overlap.
+  // that the waits for the store and for memory overlap with the work. `upcoming` is likely the next call's `items`.
   template <typename Item>
-  void WorkThrough(std::span<const Item> items, auto&& expect, auto&& work) {
+  void WorkThrough(std::span<const Item> items, std::span<const Item> upcoming, auto&& expect, auto&& work) {
     const auto gather = [&](std::span<const Item> some) {
       ledger_.expects_more = false;
       std::ranges::for_each(some, expect);
@@ -39,8 +40,15 @@ class GroupCache {
     while (!items.empty()) {
       std::span<const Item> far = Take(items, items_far_);
       const size_t misses_tolerated = far.size() / 8;
-      size_t misses = far.size() > kItemsNear ? gather(far) : 0;
-      if (misses > 0 && ledger_.expects_more) gather(far);
+      const size_t misses_ahead = TakeReadAhead();
+      size_t misses = misses_ahead;
+      if (far.size() > kItemsNear) {
+        misses += gather(far);
+        if (misses_ahead == 0 && misses > 0 && ledger_.expects_more) gather(far);
+        std::span<const Item> rest = items.empty() ? upcoming : items;
+        std::ranges::for_each(Take(rest, items_far_), expect);
+        ReadAhead();
+      }
       while (!far.empty()) {
         const std::span<const Item> near = Take(far, kItemsNear);
         if (near.size() > 1) misses += gather(near);
@@ -59,7 +67,8 @@ class GroupCache {
   // The processor's first cache holds the groups of a few items. The store is read faster for many at once.
   static constexpr size_t kItemsNear = 48;
   static constexpr size_t kItemsFarMax = 4096;
-  static constexpr double kUsualDirtyShare = 0.75;
+  static constexpr double kDirtyShareMax = 0.875;
+  static constexpr double kUsualDirtyShare = 0.45;
 
   template <typename Item>
   static std::span<const Item> Take(std::span<const Item>& items, size_t most) {
@@ -68,19 +77,24 @@ class GroupCache {
     return taken;
   }
 
-  void FitToPiece(double pieces);
+  void ReadAhead();
+  // Returns how many groups were asked for.
+  size_t TakeReadAhead();
+  void FitNextCommit(double dirty_share);
   void WriteOut();
   void Spill();
   void Shrink();
   bool Evict();
-  size_t DirtyMemory() const;
+  double DirtyShare() const;
 
   GroupLedger ledger_;
-  MemoryBudget budget_;
+  size_t bytes_max_;
   bool spilled_ = false;
-  // Of a piece, for the changed groups. The views and the feed that follow from them need the rest.
+  // Of the cache, for the groups that changes come to. The views that follow from them need more.
   double dirty_share_ = kUsualDirtyShare;
+  double written_share_ = 0;  // In the open transaction.
   size_t items_far_ = kItemsNear;
+  size_t misses_ahead_ = 0;
   std::map<SpaceId, GroupSpace> spaces_;
 };
 

@@ -18,6 +18,7 @@ struct GroupLedger {
   static constexpr int64_t kWriteOverheadBytes = 24;
 
   Store& store;
+  int64_t bytes_read_together_max = 0;  // Groups may hold huge rows.
   int64_t memory_bytes = 0;
   int64_t dirty_bytes = 0;  // What writing the changed groups would hand to the store.
   size_t dirty_groups = 0;

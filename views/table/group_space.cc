@@ -49,22 +49,54 @@ Group* GroupSpace::ExpectCopy(std::string_view key) {
   return nullptr;
 }
 
-size_t GroupSpace::Gather(int64_t memory_max) {
-  found_.clear();
-  missing_.clear();
+size_t GroupSpace::AskForExpected(Missing& missing, auto&& on_found) {
+  std::vector<std::string>& store_keys = missing.store_keys;
+  missing.values.reset();
+  store_keys.clear();
   for (const TaggedKey& key : expected_) {
     if (const Group* group = groups_.Find(key)) {
-      if (found_.empty() || found_.back() != group) PrefetchLine(found_.emplace_back(group));
+      on_found(group);
     } else if (CompareKeys(key.key, std::string_view(highest_).substr(kSpacePrefixBytes)) <= 0) {
-      missing_.push_back(SpaceKey(id_, key.key));
+      store_keys.push_back(SpaceKey(id_, key.key));
     }
   }
   expected_.clear();
   copied_keys_.clear();
-  if (missing_.size() > 1) ReadMissing(memory_max);
+  if (store_keys.size() <= 1) return store_keys.size();
+  std::vector<std::string_view>& sorted = missing.sorted_keys;
+  sorted.clear();
+  for (const uint32_t i : KeyOrder(store_keys.size(), [&](size_t i) -> std::string_view { return store_keys[i]; })) {
+    if (sorted.empty() || sorted.back() != store_keys[i]) sorted.push_back(store_keys[i]);
+  }
+  missing.values = ledger_.store.writer_view().GetMany(sorted);
+  return store_keys.size();
+}
+
+void GroupSpace::Take(Missing& missing) {
+  if (!missing.values) return;
+  const int64_t memory_max = ledger_.memory_bytes + ledger_.bytes_read_together_max;
+  const auto tagged = [&](size_t i) { return TaggedKey(missing.sorted_keys[i].substr(kSpacePrefixBytes)); };
+  const auto add = [&](size_t i, std::optional<std::string_view> stored) {
+    if (i + kGroupsAhead < missing.sorted_keys.size()) groups_.Prefetch(tagged(i + kGroupsAhead));
+    if (groups_.Find(tagged(i)) == nullptr) Add(std::string(missing.sorted_keys[i]), stored.value_or("")).used_ = true;
+    return ledger_.memory_bytes < memory_max;
+  };
+  std::exchange(missing.values, nullptr)->Visit(add).OrThrow();
+}
+
+size_t GroupSpace::Gather() {
+  found_.clear();
+  const size_t missed = AskForExpected(now_, [&](const Group* group) {
+    if (found_.empty() || found_.back() != group) PrefetchLine(found_.emplace_back(group));
+  });
+  Take(now_);
   std::ranges::reverse(found_);
   for (size_t i = 0; i < kGroupsAhead; ++i) PrefetchNext();
-  return missing_.size();
+  return missed;
+}
+
+size_t GroupSpace::ReadAhead() {
+  return AskForExpected(ahead_, [](const Group* /*group*/) {});
 }
 
 // One at each look-up, so that the loads overlap with the work.
@@ -72,18 +104,6 @@ void GroupSpace::PrefetchNext() {
   if (found_.empty()) return;
   found_.back()->whole_.Prefetch();
   found_.pop_back();
-}
-
-void GroupSpace::ReadMissing(int64_t memory_max) {
-  std::vector<std::string_view> keys;
-  for (const uint32_t i : KeyOrder(missing_.size(), [&](size_t i) -> std::string_view { return missing_[i]; })) {
-    if (keys.empty() || keys.back() != missing_[i]) keys.push_back(missing_[i]);
-  }
-  const auto add = [&](size_t i, std::optional<std::string_view> stored) {
-    Add(std::string(keys[i]), stored.value_or("")).used_ = true;
-    return ledger_.memory_bytes < memory_max;
-  };
-  ledger_.store.writer_view().GetMany(keys, add).OrThrow();
 }
 
 void GroupSpace::NoteChange(Group& group) {
@@ -135,12 +155,11 @@ void GroupSpace::VisitGroups(std::string_view prefix, absl::FunctionRef<void(Gro
 }
 
 void GroupSpace::WriteOut() {
+  // Or an old value could come in after its group had been written and dropped.
+  TakeReadAhead();
   const std::vector<uint32_t> order = KeyOrder(dirty_.size(), [&](size_t i) { return dirty_[i]->key(); });
   for (size_t i = 0; i < order.size(); ++i) {
-    if (i + 2 * kGroupsAhead < order.size()) {
-      PrefetchLine(dirty_[order[i + 2 * kGroupsAhead]]);
-      dirty_[order[i + kGroupsAhead]]->whole_.Prefetch();
-    }
+    if (i + kGroupsAhead < order.size()) PrefetchLine(dirty_[order[i + kGroupsAhead]]);
     dirty_[order[i]]->WriteOut(ledger_.store);
   }
   dirty_.clear();

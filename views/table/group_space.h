@@ -32,9 +32,12 @@ class GroupSpace {
   }
   // The same, for a key that does not last. Gives the group if it is in memory already.
   Group* ExpectCopy(std::string_view key);
-  // Reads together the expected groups that are not in memory, and has the processor load the others. It stops
-  // reading once all groups take `memory_max`. Returns how many were not in memory.
-  size_t Gather(int64_t memory_max);
+  // Reads together the expected groups that are not in memory, and has the processor load the others. Returns how many
+  // were not in memory.
+  size_t Gather();
+  // Only begins that reading, which may go on beside other work until TakeReadAhead().
+  size_t ReadAhead();
+  void TakeReadAhead() { Take(ahead_); }
 
   // Requires: neither `key` nor `value` points into the group.
   void Put(Group& group, std::string_view key, std::string_view value);
@@ -46,6 +49,7 @@ class GroupSpace {
   // Visits the groups whose keys start with `prefix`, in order. `between` runs after each page, with no group held.
   void VisitGroups(std::string_view prefix, absl::FunctionRef<void(Group&)> visit, absl::FunctionRef<void()> between);
 
+  // Requires: the store is flushed or committed before any group is changed or swept.
   void WriteOut();
   // Forgets some unchanged groups that have not been used for a turn of the ring.
   // Requires: what WriteOut() wrote has been flushed.
@@ -54,9 +58,17 @@ class GroupSpace {
  private:
   static constexpr uint64_t kNoTag = kKeyHeadBytes << 1;  // No key has it.
 
+  // Groups that were not in memory when the store was asked for them.
+  struct Missing {
+    std::vector<std::string> store_keys;
+    std::vector<std::string_view> sorted_keys;
+    std::unique_ptr<PendingValues> values;
+  };
+
   Group& Fetch(const TaggedKey& key);
   Group& Add(std::string store_key, std::string_view stored);
-  void ReadMissing(int64_t memory_max);
+  size_t AskForExpected(Missing& missing, auto&& on_found);
+  void Take(Missing& missing);
   void PrefetchNext();
   void NoteChange(Group& group);
 
@@ -70,8 +82,9 @@ class GroupSpace {
   std::string highest_;  // No group that is in the store but not in memory has a store key above this.
   std::vector<TaggedKey> expected_;
   std::deque<std::string> copied_keys_;
-  std::vector<const Group*> found_;   // Expected groups whose entries have not been prefetched, the next one last.
-  std::vector<std::string> missing_;  // Store keys.
+  std::vector<const Group*> found_;  // Expected groups whose entries have not been prefetched, the next one last.
+  Missing now_;
+  Missing ahead_;
 };
 
 }  // namespace viewkeeper

@@ -111,7 +111,7 @@ void LargeGroup::WriteOut() {
   }
   std::ranges::sort(dirty_, {}, [](const Part* part) { return std::string_view(part->first); });
   for (Part* part : std::exchange(dirty_, {})) {
-    store.Put(PartKey(store_key_, part->first), part->second.chunk.Stored(ValueTag::kPart)).OrThrow();
+    store.PutLent(PartKey(store_key_, part->first), part->second.chunk.Stored(ValueTag::kPart)).OrThrow();
     part->second.dirty = false;
   }
 }

@@ -24,7 +24,7 @@ void Drain(ParcelQueue& queue) {
 }
 
 TEST(ParcelQueue, GrowsOnlyWhileBothThreadsTakeTurnsWaiting) {
-  ParcelQueue queue({}, kBytes, kBytes);
+  ParcelQueue queue({}, kBytes);
   for (int round = 0; round < 3; ++round) {
     EXPECT_EQ(Fill(queue), kParcels);
     Drain(queue);
@@ -40,7 +40,7 @@ TEST(ParcelQueue, GrowsOnlyWhileBothThreadsTakeTurnsWaiting) {
 }
 
 TEST(ParcelQueue, DoesNotGrowBecauseTheReaderCaughtUp) {
-  ParcelQueue queue({}, kBytes, kBytes);
+  ParcelQueue queue({}, kBytes);
   Fill(queue);
   Drain(queue);
   queue.Push(queue.Acquire());

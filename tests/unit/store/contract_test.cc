@@ -1,5 +1,6 @@
 // What every store promises, checked on each of them.
 
+#include <deque>
 #include <map>
 #include <random>
 #include <thread>
@@ -88,6 +89,7 @@ TEST_P(StoreContract, CursorsAreIndependentAndStayAtTheirEnd) {
 TEST_P(StoreContract, AgreesWithAModel) {
   Model committed;
   Model current;
+  std::deque<std::string> lent;
   for (uint32_t seed = 1; seed <= 120; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     std::mt19937 random(seed);
@@ -100,7 +102,8 @@ TEST_P(StoreContract, AgreesWithAModel) {
         current.erase(key);
       } else {
         current[key] = std::to_string(random()) + std::string(random() % 8 == 0 ? 4000 : random() % 99, 'v');
-        Put(key, current[key]);
+        (random() % 2 == 0 ? store_->Put(key, current[key]) : store_->PutLent(key, lent.emplace_back(current[key])))
+            .OrThrow();
       }
     }
     const size_t action = random() % 8;
@@ -110,6 +113,7 @@ TEST_P(StoreContract, AgreesWithAModel) {
     } else if (action < 7) {
       store_->Flush().OrThrow();
     }
+    if (action < 7) lent.clear();
     if (action < 7) ExpectReads(store_->writer_view(), current, random);
     ExpectReads(*Snapshot(), committed, random);
     ExpectReads(*held, held_model, random);

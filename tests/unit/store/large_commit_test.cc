@@ -50,7 +50,7 @@ TEST(GetMany, VisitsEachKeyInTurnHoweverManyAndLarge) {
         EXPECT_TRUE(i == visited && value == model.at(std::string(keys[i]))) << keys[i];
         return ++visited < wanted;
       };
-      store->writer_view().GetMany(keys, check).OrThrow();
+      store->writer_view().GetMany(keys)->Visit(check).OrThrow();
       EXPECT_EQ(visited, wanted);
     }
   }

@@ -70,6 +70,44 @@ TEST(Chunk, AgreesWithAMapThroughSplits) {
   }
 }
 
+// Reads many values as soon as they are asked for, as a store's second thread may.
+class EagerStore final : public Store, private StoreReader {
+ public:
+  Status Put(std::string_view key, std::string_view value) override { return store_->Put(key, value); }
+  Status Delete(std::string_view key) override { return store_->Delete(key); }
+  Status Flush() override { return store_->Flush(); }
+  Status Commit() override { return store_->Commit(); }
+  StoreReader& writer_view() override { return *this; }
+  Result<std::unique_ptr<StoreReader>> Snapshot() override { return store_->Snapshot(); }
+  ViewMirror* mirror() override { return nullptr; }
+  uint64_t SizeOnDisk() const override { return 0; }
+
+ private:
+  struct Values final : PendingValues {
+    Status Visit(ValueVisitor visit) override {
+      for (size_t i = 0; i < read.size() && visit(i, read[i]);) ++i;
+      return {};
+    }
+    std::vector<std::optional<std::string>> read;
+  };
+
+  Result<bool> Get(std::string_view key, std::string& value) override { return store_->writer_view().Get(key, value); }
+  std::unique_ptr<PendingValues> GetMany(std::span<const std::string_view> keys) override {
+    auto values = std::make_unique<Values>();
+    const auto keep = [&](size_t /*i*/, std::optional<std::string_view> value) {
+      values->read.emplace_back(value);
+      return true;
+    };
+    store_->writer_view().GetMany(keys)->Visit(keep).OrThrow();
+    return values;
+  }
+  std::unique_ptr<Cursor> Scan(const KeyRange& range, Direction direction) override {
+    return store_->writer_view().Scan(range, direction);
+  }
+
+  std::unique_ptr<Store> store_ = MakeMemoryStore();
+};
+
 // A space of groups beside a map of maps, with so little memory that groups are written out and evicted all the time.
 class GroupTrial {
  public:
@@ -130,14 +168,14 @@ class GroupTrial {
   }
 
   void CheckGroupsAhead() {
-    std::vector<std::string> groups(random_() % 100);
-    for (std::string& group : groups) group = GroupKey(random_() % 700);
+    const std::vector<std::string> groups = std::exchange(upcoming_, std::vector<std::string>(random_() % 200));
+    for (std::string& group : upcoming_) group = GroupKey(random_() % 700);
     const auto check = [&](const std::string& group) {
       CheckGroup(group);
       cache_->Relieve();
     };
     cache_->WorkThrough<std::string>(
-        groups, [&](const std::string& group) { space().Expect(group); }, check);
+        groups, upcoming_, [&](const std::string& group) { space().Expect(group); }, check);
   }
 
   Listing Everything() const {
@@ -185,8 +223,9 @@ class GroupTrial {
 
   std::mt19937 random_;
   MemoryBudget budget_;
-  std::unique_ptr<Store> store_ = MakeMemoryStore();
+  std::unique_ptr<Store> store_ = std::make_unique<EagerStore>();
   std::optional<GroupCache> cache_;
+  std::vector<std::string> upcoming_;
   std::map<std::string, Entries> model_;
 };
 
@@ -243,26 +282,35 @@ TEST(StoredBytes, OfEntries) {
   EXPECT_THROW(TagOf("\3"), Failure);
 }
 
-// Each changed group brings other writes with it, as views and the feed do.
-double PiecesOfTheFifthCommit(size_t other_bytes) {
+struct CommitSize {
+  double pieces;
+  double share_of_cache;
+};
+
+// Each changed group brings other writes with it, as indexes and the feed do.
+CommitSize SizeOfTheFifthCommit(size_t other_bytes) {
+  constexpr size_t kGroupBytes = 1000;
   const TemporaryFolder folder;
-  const MemoryBudget budget{.total_bytes = 4 << 20};
+  const MemoryBudget budget{.total_bytes = 8 << 20};
   const auto store = OpenStore(StoreKind::kRocksDb, folder.path(), budget).OrThrow();
   GroupCache cache(*store, budget);
   GroupSpace& space = cache.Space(kSpace);
+  size_t groups = 0;
   for (int commit = 0, key = 0; commit < 5; ++commit) {
-    for (; !cache.IsFull(); ++key) {
-      space.Put(space.At(std::to_string(key)), "", std::string(1000, 'v'));
+    for (groups = 0; !cache.IsFull(); ++key, ++groups) {
+      space.Put(space.At(std::to_string(key)), "", std::string(kGroupBytes, 'v'));
       store->Put(SpaceKey(kSpace + 1, std::to_string(key)), std::string(other_bytes, 'v')).OrThrow();
     }
     cache.Commit();
   }
-  return store->last_commit_pieces();
+  return {store->last_commit_pieces(),
+          static_cast<double>(groups * kGroupBytes) / static_cast<double>(budget.row_cache_bytes())};
 }
 
-TEST(GroupCache, FitsCommitsToOnePieceUnlessTheyWouldBeTiny) {
-  for (const size_t other_bytes : {100, 500, 1500}) EXPECT_NEAR(PiecesOfTheFifthCommit(other_bytes), 0.93, 0.02);
-  EXPECT_GT(PiecesOfTheFifthCommit(5000), 4);
+TEST(GroupCache, FitsCommitsToTheCacheAndToOnePieceUnlessTheyWouldBeTiny) {
+  for (const size_t other_bytes : {0, 100}) EXPECT_NEAR(SizeOfTheFifthCommit(other_bytes).share_of_cache, 0.55, 0.02);
+  for (const size_t other_bytes : {500, 1500}) EXPECT_NEAR(SizeOfTheFifthCommit(other_bytes).pieces, 0.93, 0.02);
+  EXPECT_GT(SizeOfTheFifthCommit(5000).pieces, 4);
 }
 
 }  // namespace

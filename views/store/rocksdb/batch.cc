@@ -1,6 +1,11 @@
 #include "views/store/rocksdb/batch.h"
 
+#include <array>
+#include <bit>
+#include <cstring>
+
 #include "views/base/bytes.h"
+#include "views/base/prefetch.h"
 #include "views/store/key_order.h"
 
 namespace viewkeeper {
@@ -8,27 +13,49 @@ namespace viewkeeper {
 // Reserved pages cost nothing until they are written, whereas growing would hold two copies.
 RocksBatch::RocksBatch(size_t bytes_expected) { writes_.reserve(bytes_expected + bytes_expected / 4); }
 
-void RocksBatch::Add(std::string_view key, size_t mark, std::string_view value) {
+void RocksBatch::Add(std::string_view key, Kind kind, size_t value_size, std::string_view rest) {
   starts_.push_back(writes_.size());
   AppendSized(key, writes_);
-  AppendVarint(mark, writes_);
-  writes_.append(value);
+  AppendVarint(value_size << 2 | static_cast<uint8_t>(kind), writes_);
+  writes_.append(rest);
+}
+
+void RocksBatch::PutLent(std::string_view key, std::string_view value) {
+  const auto address = std::bit_cast<std::array<char, sizeof(const char*)>>(value.data());
+  Add(key, Kind::kLent, value.size(), {address.data(), address.size()});
+  lent_bytes_ += value.size();
 }
 
 void RocksBatch::Clear() {
   writes_.clear();
   starts_.clear();
+  lent_bytes_ = 0;
+}
+
+RocksBatch::Write RocksBatch::At(size_t number) const {
+  ByteReader reader(std::string_view(writes_).substr(starts_[number]));
+  const std::string_view key = reader.Sized();
+  const size_t mark = reader.Varint();
+  const auto kind = static_cast<Kind>(mark & 3);
+  if (kind == Kind::kDeleted) return {key};
+  const char* value = reader.rest().data();
+  if (kind == Kind::kLent) std::memcpy(static_cast<void*>(&value), value, sizeof(value));
+  return {key, std::string_view(value, mark >> 2)};
 }
 
 void RocksBatch::Visit(Visitor visit) const {
-  const auto reader_at = [&](size_t write) { return ByteReader(std::string_view(writes_).substr(starts_[write])); };
-  const std::vector<uint32_t> order = KeyOrder(size(), [&](size_t write) { return reader_at(write).Sized(); });
+  constexpr size_t kAhead = 8;  // Lent values lie all over memory.
+  const auto key_of = [&](size_t number) {
+    return ByteReader(std::string_view(writes_).substr(starts_[number])).Sized();
+  };
+  const std::vector<uint32_t> order = KeyOrder(size(), key_of);
   for (size_t i = 0; i < order.size(); ++i) {
-    ByteReader reader = reader_at(order[i]);
-    const std::string_view key = reader.Sized();
-    if (i + 1 < order.size() && reader_at(order[i + 1]).Sized() == key) continue;
-    const size_t mark = reader.Varint();
-    visit(key, mark == 0 ? std::nullopt : std::optional(reader.Take(mark - 1)));
+    if (lent_bytes_ > 0 && i + kAhead < order.size()) {
+      const std::string_view coming = At(order[i + kAhead]).value.value_or("");
+      PrefetchBytes(coming.data(), coming.size());
+    }
+    const Write write = At(order[i]);
+    if (i + 1 == order.size() || key_of(order[i + 1]) != write.key) visit(write.key, write.value);
   }
 }
 

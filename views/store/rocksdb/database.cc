@@ -12,6 +12,7 @@
 #include "views/store/rocksdb/compaction_delay.h"
 #include "views/store/rocksdb/guarded_file_system.h"
 #include "views/store/rocksdb/options.h"
+#include "views/store/rocksdb/paced_tables.h"
 #include "views/store/shared_read.h"
 
 namespace viewkeeper {
@@ -22,7 +23,7 @@ constexpr size_t kSlicesForEachCached = 16;
 constexpr size_t kBytesReadAtOnce = size_t{1} << 20;
 
 // While tables arrive, compactions wait for this many. With more, asking their filters costs what merging would.
-constexpr int kTablesWhileLoading = 28;
+constexpr int kTablesWhileLoading = 16;
 constexpr std::chrono::seconds kDelayAfterLoading{3};
 
 Error ToError(const rocksdb::Status& status, std::string_view path) {
@@ -83,6 +84,8 @@ class RocksCursor final : public Cursor {
   std::unique_ptr<rocksdb::Iterator> iterator_;  // Null for an empty range.
 };
 
+size_t BytesOf(const RocksBatch& batch) { return batch.bytes() + batch.lent_bytes(); }
+
 // `target` is a WriteBatch or an SstFileWriter.
 template <typename Target>
 void CopyBatch(const RocksBatch& batch, Target& target, std::string_view path) {
@@ -98,9 +101,9 @@ class RocksDatabase::Writer {
  public:
   Writer(RocksDatabase& owner, const MemoryBudget& budget)
       : owner_(owner),
-        table_bytes_min_(budget.write_piece_bytes() / 4),
+        table_bytes_min_(budget.write_piece_bytes() / 2),
         files_(std::make_shared<GuardedFileSystem>(owner.path_)),
-        environment_(rocksdb::NewCompositeEnv(files_)),
+        environment_(rocksdb::NewCompositeEnv(PaceTables(files_, is_urgent_))),
         options_(WriterOptions(budget, *environment_)),
         table_options_(LoadedTableOptions(options_)) {
     RemoveIncoming();
@@ -118,8 +121,13 @@ class RocksDatabase::Writer {
   void Write(const RocksBatch& batch) {
     // A reader takes the manifest first and the log last. It must not find there what follows a table that it missed.
     log_is_safe_ = log_is_safe_ || files_->NoReaderIsOpening();
+    const uint64_t new_tables = NewTables();
+    const bool is_large = BytesOf(batch) >= table_bytes_min_;
+    // Readers must not keep flushes and compactions waiting until writes have to.
+    is_urgent_ = is_large || new_tables > kTablesWhileLoading ||
+                 Property(rocksdb::DB::Properties::kCurSizeAllMemTables) > options_.write_buffer_size / 4 * 5;
     // Only writes to the log are slowed down when compactions fall behind.
-    if (log_is_safe_ && (batch.bytes() < table_bytes_min_ || NewTables() >= kNewTablesMax)) return WriteToLog(batch);
+    if (log_is_safe_ && (!is_large || new_tables >= kNewTablesMax)) return WriteToLog(batch);
     delay_->Extend(kDelayAfterLoading);
     log_is_safe_ = false;
     AddTable(WriteTable(batch));
@@ -136,7 +144,7 @@ class RocksDatabase::Writer {
   uint64_t NewTables() const { return Property(rocksdb::DB::Properties::kNumFilesAtLevelPrefix + "0"); }
 
   void WriteToLog(const RocksBatch& batch) {
-    rocksdb::WriteBatch writes(batch.bytes());
+    rocksdb::WriteBatch writes(BytesOf(batch));
     CopyBatch(batch, writes, owner_.path_);
     rocksdb::WriteOptions options;
     options.sync = true;
@@ -176,7 +184,7 @@ class RocksDatabase::Writer {
   // Merging many tables once is cheaper than a few again and again. The level below must hold what they come to.
   void GatherTables(int count, const MemoryBudget& budget) {
     const int trigger = std::max(count, options_.level0_file_num_compaction_trigger);
-    const uint64_t base_bytes = std::max(options_.max_bytes_for_level_base, count * budget.write_piece_bytes());
+    const uint64_t base_bytes = std::max(options_.max_bytes_for_level_base, count * budget.row_cache_bytes() / 4 * 3);
     // This fails only on an unknown option.
     database()
         .SetOptions({{"level0_file_num_compaction_trigger", std::to_string(trigger)},
@@ -186,6 +194,7 @@ class RocksDatabase::Writer {
 
   RocksDatabase& owner_;
   const size_t table_bytes_min_;
+  std::atomic<bool> is_urgent_ = false;
   const std::shared_ptr<GuardedFileSystem> files_;
   const std::unique_ptr<rocksdb::Env> environment_;
   const rocksdb::Options options_;
@@ -253,10 +262,11 @@ bool RocksDatabase::Get(const Snapshot& snapshot, std::string_view key, std::str
 }
 
 // Reading is mostly the processor's work, or else waiting for the disk, and either is quicker with a second thread.
-void RocksDatabase::GetMany(const Snapshot& snapshot, std::span<const std::string_view> keys,
-                            ValueVisitor visit) const {
-  const auto read = [&](size_t first, ValueVisitor take) { return GetSlice(snapshot, keys, first, take); };
-  ReadOnTwoThreads(keys.size(), read, visit);
+std::unique_ptr<PendingValues> RocksDatabase::GetMany(const Snapshot& snapshot,
+                                                      std::span<const std::string_view> keys) const {
+  return ReadOnTwoThreads(keys.size(), [this, snapshot, keys](size_t first, ValueVisitor visit) {
+    return GetSlice(snapshot, keys, first, visit);
+  });
 }
 
 bool RocksDatabase::GetSlice(const Snapshot& snapshot, std::span<const std::string_view> keys, size_t first,

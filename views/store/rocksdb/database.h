@@ -40,7 +40,7 @@ class RocksDatabase {
 
   // With a null snapshot, these read the latest writes. Requires: `range` has an end.
   bool Get(const Snapshot& snapshot, std::string_view key, std::string& value) const;
-  void GetMany(const Snapshot& snapshot, std::span<const std::string_view> keys, ValueVisitor visit) const;
+  std::unique_ptr<PendingValues> GetMany(const Snapshot& snapshot, std::span<const std::string_view> keys) const;
   std::unique_ptr<Cursor> Scan(const Snapshot& snapshot, KeyRange range, Direction direction) const;
 
   const std::string& path() const { return path_; }

@@ -6,6 +6,8 @@
 #include <rocksdb/table.h>
 #include <rocksdb/write_buffer_manager.h>
 
+#include "views/store/rocksdb/paced_tables.h"
+
 namespace viewkeeper {
 namespace {
 
@@ -76,6 +78,7 @@ rocksdb::Options WriterOptions(const MemoryBudget& budget, rocksdb::Env& environ
 
   // Starts the disk on a table while it is being made, so that its sync, and a commit's beside it, is short.
   options.bytes_per_sync = 1 << 20;
+  options.writable_file_max_buffer_size = kPacedWriteBytes;
   options.max_open_files = 512;  // With a limit, tables are opened on first use rather than at the start.
   options.avoid_unnecessary_blocking_io = true;
   options.delete_obsolete_files_period_micros = 60'000'000;
@@ -93,10 +96,13 @@ rocksdb::Options LoadedTableOptions(const rocksdb::Options& writer) {
   // Its size is bounded and every read asks its filter, so filter and index are each one block.
   table.index_type = rocksdb::BlockBasedTableOptions::kBinarySearch;
   table.partition_filters = false;
+  // The false hits of all those filters add up.
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(16));
 
   rocksdb::Options options = writer;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.compression_per_level = {rocksdb::kNoCompression};
+  options.writable_file_max_buffer_size = 1 << 20;
   return options;
 }
 

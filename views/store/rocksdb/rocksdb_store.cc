@@ -28,8 +28,8 @@ class RocksReader : public StoreReader {
     return Catch([&] { return database_.Get(snapshot_, key, value); });
   }
 
-  Status GetMany(std::span<const std::string_view> keys, ValueVisitor visit) override {
-    return Catch([&] { database_.GetMany(snapshot_, keys, visit); });
+  std::unique_ptr<PendingValues> GetMany(std::span<const std::string_view> keys) override {
+    return database_.GetMany(snapshot_, keys);
   }
 
   std::unique_ptr<Cursor> Scan(const KeyRange& range, Direction direction) override {
@@ -71,7 +71,7 @@ class RocksStore final : public Store {
         database_(RocksDatabase::OpenForWriting(PathIn(folder), budget)),
         writer_view_(*database_, nullptr),
         witness_(WitnessIn(folder), writer_view_, PathIn(folder)),
-        undo_(*database_, piece_bytes_ / 4),
+        undo_(*database_, piece_bytes_ / 2),
         piece_(piece_bytes_),
         read_cache_(budget.total_bytes / ReadCache::kShareOfMemory) {
     Publish();
@@ -80,21 +80,15 @@ class RocksStore final : public Store {
   ~RocksStore() override { closing_ = true; }
 
   Status Put(std::string_view key, std::string_view value) override {
-    CheckNotReserved(key);
-    return latch_.Run([&] {
-      if (piece_.bytes() + key.size() + value.size() > piece_bytes_) WritePiece();
-      piece_.Put(key, value);
-      read_cache_.NoteWrite(key, commits_ + 1);
-    });
+    return Write(key, value.size(), [&] { piece_.Put(key, value); });
+  }
+
+  Status PutLent(std::string_view key, std::string_view value) override {
+    return Write(key, 0, [&] { piece_.PutLent(key, value); });
   }
 
   Status Delete(std::string_view key) override {
-    CheckNotReserved(key);
-    return latch_.Run([&] {
-      if (piece_.bytes() + key.size() > piece_bytes_) WritePiece();
-      piece_.Delete(key);
-      read_cache_.NoteWrite(key, commits_ + 1);
-    });
+    return Write(key, 0, [&] { piece_.Delete(key); });
   }
 
   Status Flush() override {
@@ -140,6 +134,15 @@ class RocksStore final : public Store {
   uint64_t SizeOnDisk() const override { return SizeOfFiles(database_->path()); }
 
  private:
+  Status Write(std::string_view key, size_t bytes_copied, auto&& add) {
+    CheckNotReserved(key);
+    return latch_.Run([&] {
+      if (piece_.bytes() + key.size() + bytes_copied > piece_bytes_) WritePiece();
+      add();
+      read_cache_.NoteWrite(key, commits_ + 1);
+    });
+  }
+
   void Publish() {
     committed_.Set(std::make_shared<const LastCommit>(LastCommit{database_->TakeSnapshot(), commits_}));
   }

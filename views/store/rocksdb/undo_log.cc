@@ -150,13 +150,14 @@ void UndoLog::WritePiece(RocksBatch& piece, const RocksDatabase::Snapshot& commi
   std::vector<std::string_view> keys;
   keys.reserve(piece.size());
   piece.Visit([&](std::string_view key, std::optional<std::string_view> /*value*/) { keys.push_back(key); });
-  database_.GetMany(committed, keys, [&](size_t i, std::optional<std::string_view> value) {
+  const auto save = [&](size_t i, std::optional<std::string_view> value) {
     if (records.bytes() >= batch_bytes_) database_.Write(records);
     undo_key.resize(kPrefixBytes);
     record.assign(1, value ? kPresent : kAbsent).append(value.value_or(""));
     records.Put(undo_key.append(keys[i]), record);
     return true;
-  });
+  };
+  database_.GetMany(committed, keys)->Visit(save).OrThrow();
   database_.Write(records);
   CrashPoint("undo.records_written");
   database_.Write(piece);

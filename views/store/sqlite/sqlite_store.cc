@@ -142,7 +142,7 @@ class SqliteStore final : public Store {
   SqliteStore(const std::string& folder, AdvisoryLock lock, const MemoryBudget& budget)
       : lock_(std::move(lock)),
         folder_(folder),
-        connection_(PathIn(folder), SqliteConnection::Access::kWrite, budget.store_bytes() / 8 * 7),
+        connection_(PathIn(folder), SqliteConnection::Access::kWrite, budget.store_bytes() / 8 * 5),
         entries_(StartWriting(connection_, budget)),
         witness_(WitnessIn(folder), entries_, PathIn(folder)),
         mirror_(MakeSqliteMirror(connection_, latch_)),
