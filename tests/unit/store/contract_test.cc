@@ -1,5 +1,6 @@
 // What every store promises, checked on each of them.
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <random>
@@ -150,18 +151,35 @@ TEST_P(StoreContract, ATransactionLargerThanMemoryIsAllOrNothing) {
   EXPECT_TRUE(ReadAll(store_->writer_view()) == committed);
 }
 
+TEST_P(StoreContract, ASnapshotShowsTheLastCommitWheneverEarlierOnesEnded) {
+  std::unique_ptr<StoreReader> across_commit;
+  for (int round = 0; round < 3; ++round) {
+    const Entries expected = {{"key", std::to_string(round)}};
+    Put("key", expected[0].second);
+    Commit();
+    across_commit.reset();
+    across_commit = Snapshot();
+    EXPECT_TRUE(ReadAll(*across_commit) == expected);
+    EXPECT_TRUE(ReadAll(*Snapshot()) == expected);
+    EXPECT_TRUE(ReadAll(*Snapshot()) == expected);
+  }
+}
+
 TEST_P(StoreContract, SnapshotsOnOtherThreadsSeeWholeCommitsInOrder) {
   constexpr size_t kKeys = 50;
+  std::atomic<int> committed = 0;
   const auto write = [&](int round) {
     for (size_t key = 0; key < kKeys; ++key) {
       Put(std::to_string(key), std::to_string(round) + std::string(round % 4 == 0 ? 3000 : 10, ' '));
     }
     Commit();
+    committed = round;
   };
   write(0);
   const auto read = [&](const std::stop_token& stop) {
     int latest = 0;
     do {
+      latest = std::max(latest, committed.load());
       const auto snapshot = Snapshot();
       const Entries entries = ReadAll(*snapshot);
       ASSERT_EQ(entries.size(), kKeys);

@@ -96,6 +96,17 @@ TEST(RocksDbTables, NothingIsLoggedAfterOneWhileAReaderIsOpening) {
   EXPECT_EQ(ReadAll(*OpenStoreForReading(folder.path()).OrThrow()).size(), 3);
 }
 
+TEST(SqliteLog, StartsOverThoughSnapshotsComeAndGo) {
+  const TemporaryFolder folder;
+  const auto store = OpenStore(StoreKind::kSqlite, folder.path(), kTinyBudget).OrThrow();
+  for (int round = 0; round < 40; ++round) {
+    store->Put("key", std::string(kTinyBudget.total_bytes / 4, static_cast<char>(round))).OrThrow();
+    store->Commit().OrThrow();
+    EXPECT_EQ(ReadAll(*store->Snapshot().OrThrow()).size(), 1);
+  }
+  EXPECT_LT(std::filesystem::file_size(folder.path() + "/views.db-wal"), 2 * kTinyBudget.total_bytes);
+}
+
 TEST(CompactionDelay, EndsByItself) {
   std::atomic<bool> is_on = false;
   CompactionDelay delay([&](bool on) { EXPECT_NE(is_on.exchange(on), on); });

@@ -131,6 +131,8 @@ std::string SqliteConnection::QueryText(const std::string& sql) {
 
 int SqliteConnection::rows_changed() const { return sqlite3_changes(database_.get()); }
 
+bool SqliteConnection::is_in_transaction() const { return sqlite3_get_autocommit(database_.get()) == 0; }
+
 std::string_view SqliteConnection::path() const { return sqlite3_db_filename(database_.get(), "main"); }
 
 void SqliteConnection::ReservePageChecksums() {

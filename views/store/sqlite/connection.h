@@ -60,6 +60,7 @@ class SqliteConnection {
   // The first column of the first row, or "" if there is no row.
   std::string QueryText(const std::string& sql);
   int rows_changed() const;
+  bool is_in_transaction() const;
   std::string_view path() const;
 
   // Gives each page a checksum. Requires: none has been written.

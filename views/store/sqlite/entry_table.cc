@@ -10,6 +10,8 @@
 namespace viewkeeper {
 namespace {
 
+constexpr std::string_view kApplicationId = "1447773520";  // "VKEP", in the file's header.
+
 int32_t Checksum(std::string_view key, std::string_view value) {
   return static_cast<int32_t>(XXH3_64bits(key.data(), key.size()) * 31 + XXH3_64bits(value.data(), value.size()));
 }
@@ -71,8 +73,16 @@ class EntryTable::EntryCursor final : public Cursor {
   std::string_view value_;
 };
 
+bool EntryTable::Exists(SqliteConnection& connection) {
+  if (connection.QueryText("PRAGMA application_id") == kApplicationId) return true;
+  if (connection.QueryText("SELECT count(*) FROM sqlite_master") == "0") return false;
+  Throw(MakeError(sqlstate::kWrongState, "{} is another program's database", connection.path())
+            .WithHint("give --data another folder"));
+}
+
 // Not WITHOUT ROWID: an index of bare keys stays in the cache, and finds that a key is absent four times as fast.
 void EntryTable::Create(SqliteConnection& connection) {
+  connection.Execute(fmt::format("PRAGMA application_id = {}", kApplicationId));
   connection.Execute("CREATE TABLE _viewkeeper_store (key BLOB PRIMARY KEY, checksum INTEGER, value BLOB)");
 }
 

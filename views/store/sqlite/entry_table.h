@@ -15,6 +15,8 @@ inline constexpr std::string_view kReservedNamePrefix = "_viewkeeper";
 // lies in the log, where pages are checked only at the start.
 class EntryTable final : public StoreReader {
  public:
+  // False for an empty database. Throws if it is another program's.
+  static bool Exists(SqliteConnection& connection);
   static void Create(SqliteConnection& connection);
 
   explicit EntryTable(SqliteConnection& connection);

@@ -2,23 +2,19 @@
 
 #include <algorithm>
 #include <atomic>
-#include <mutex>
 
 #include "views/base/crash_point.h"
 #include "views/store/read_cache.h"
 #include "views/store/reserved_keys.h"
 #include "views/store/sqlite/entry_table.h"
 #include "views/store/sqlite/mirror.h"
+#include "views/store/sqlite/reader_pool.h"
 #include "views/store/witness.h"
 #include "views/store/write_latch.h"
 
 namespace viewkeeper {
 namespace {
 
-constexpr std::string_view kApplicationId = "1447773520";  // "VKEP", in the file's header.
-// Each commit empties the readers' caches, so larger ones would gain little.
-constexpr size_t kReaderCacheBytes = size_t{256} << 10;
-constexpr size_t kIdleReadersMax = 16;
 // Applying waits while the log is copied to the database, about a millisecond for each of these megabytes.
 constexpr size_t kLogBytesMax = size_t{4} << 20;
 
@@ -26,22 +22,9 @@ std::string PathIn(const std::string& folder) { return folder + "/" + std::strin
 
 std::string WitnessIn(const std::string& folder) { return PathIn(folder) + "-commits"; }
 
-// False for an empty database. Throws if it is another program's.
-bool HoldsStore(SqliteConnection& connection) {
-  if (connection.QueryText("PRAGMA application_id") == kApplicationId) return true;
-  if (connection.QueryText("SELECT count(*) FROM sqlite_master") == "0") return false;
-  Throw(MakeError(sqlstate::kWrongState, "{} is another program's database", connection.path())
-            .WithHint("give --data another folder"));
-}
-
-SqliteConnection& RequireStore(SqliteConnection& connection) {
-  if (!HoldsStore(connection)) Throw(sqlstate::kWrongState, "{} holds no store yet", connection.path());
-  return connection;
-}
-
 // Leaves a transaction open.
 SqliteConnection& StartWriting(SqliteConnection& connection, const MemoryBudget& budget) {
-  const bool exists = HoldsStore(connection);
+  const bool exists = EntryTable::Exists(connection);
   if (!exists) {
     connection.ReservePageChecksums();
     // Lets Scrub() shrink the file. It too can only be chosen before the first page is written.
@@ -50,7 +33,7 @@ SqliteConnection& StartWriting(SqliteConnection& connection, const MemoryBudget&
   connection.UseWriteAheadLog(std::min(kLogBytesMax, budget.total_bytes));
   if (!exists) {
     CrashPoint("open.file_created");
-    connection.Execute(fmt::format("BEGIN IMMEDIATE; PRAGMA application_id = {}", kApplicationId));
+    connection.Execute("BEGIN IMMEDIATE");
     EntryTable::Create(connection);
     connection.Execute("COMMIT");
   }
@@ -60,71 +43,27 @@ SqliteConnection& StartWriting(SqliteConnection& connection, const MemoryBudget&
   return connection;
 }
 
-struct ReadConnection {
-  explicit ReadConnection(const std::string& path)
-      : connection(path, SqliteConnection::Access::kRead, kReaderCacheBytes), entries(RequireStore(connection)) {}
-
-  SqliteConnection connection;
-  EntryTable entries;
-  SqliteStatement begin = connection.Prepare("BEGIN");
-  SqliteStatement first_read = connection.Prepare("SELECT 1 FROM sqlite_master WHERE rowid = 0");
-  SqliteStatement end = connection.Prepare("COMMIT");
-};
-
-// Safe on any thread.
-class ReaderPool {
- public:
-  explicit ReaderPool(std::string path) : path_(std::move(path)) {}
-
-  std::unique_ptr<ReadConnection> Take() {
-    std::unique_lock lock(mutex_);
-    if (idle_.empty()) {
-      lock.unlock();
-      return std::make_unique<ReadConnection>(path_);
-    }
-    std::unique_ptr<ReadConnection> reader = std::move(idle_.back());
-    idle_.pop_back();
-    return reader;
-  }
-
-  void GiveBack(std::unique_ptr<ReadConnection> reader) {
-    const std::lock_guard lock(mutex_);
-    if (idle_.size() < kIdleReadersMax) idle_.push_back(std::move(reader));
-  }
-
- private:
-  std::string path_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<ReadConnection>> idle_;
-};
-
 class SqliteSnapshot : public StoreReader {
  public:
-  explicit SqliteSnapshot(std::shared_ptr<ReaderPool> pool) : pool_(std::move(pool)), reader_(pool_->Take()) {
-    reader_->begin.Run();
-    reader_->first_read.Run();  // It is the first read that fixes what a transaction sees.
-  }
+  explicit SqliteSnapshot(std::shared_ptr<SqliteReaderPool> pool) : pool_(std::move(pool)), reader_(pool_->Take()) {}
+  ~SqliteSnapshot() override { pool_->GiveBack(std::move(reader_)); }
 
-  ~SqliteSnapshot() override {
-    if (Catch([&] { reader_->end.Run(); }).ok()) pool_->GiveBack(std::move(reader_));
-  }
-
-  Result<bool> Get(std::string_view key, std::string& value) override { return reader_->entries.Get(key, value); }
+  Result<bool> Get(std::string_view key, std::string& value) override { return reader_->entries().Get(key, value); }
 
   std::unique_ptr<Cursor> Scan(const KeyRange& range, Direction direction) override {
-    return reader_->entries.Scan(range, direction);
+    return reader_->entries().Scan(range, direction);
   }
 
  private:
-  std::shared_ptr<ReaderPool> pool_;
-  std::unique_ptr<ReadConnection> reader_;
+  std::shared_ptr<SqliteReaderPool> pool_;
+  std::unique_ptr<SqliteReaderPool::Reader> reader_;
 };
 
 // A read by key takes SQLite several pages from the file, since each commit empties its readers' caches.
 class CachedSnapshot final : public SqliteSnapshot {
  public:
   // Requires: `commit` had been made before this call. SQLite may show a later one.
-  CachedSnapshot(std::shared_ptr<ReaderPool> pool, ReadCache& cache, ReadCache::Commit commit)
+  CachedSnapshot(std::shared_ptr<SqliteReaderPool> pool, ReadCache& cache, ReadCache::Commit commit)
       : SqliteSnapshot(std::move(pool)), cache_(cache), commit_(commit) {}
 
   Result<bool> Get(std::string_view key, std::string& value) override {
@@ -147,7 +86,7 @@ class SqliteStore final : public Store {
         witness_(WitnessIn(folder), entries_, PathIn(folder)),
         mirror_(MakeSqliteMirror(connection_, latch_)),
         read_cache_(budget.total_bytes / ReadCache::kShareOfMemory),
-        readers_(std::make_shared<ReaderPool>(PathIn(folder))) {
+        readers_(std::make_shared<SqliteReaderPool>(PathIn(folder))) {
     connection_.FailOnRollback(latch_);
   }
 
@@ -171,7 +110,7 @@ class SqliteStore final : public Store {
     return latch_.Run([&] {
       CrashPoint("commit.begun");
       entries_.Put(CommitWitness::kKey, witness_.NextNumber());
-      commit_.Run();
+      readers_->AroundCommit([&] { commit_.Run(); });
       CrashPoint("commit.durable");
       ++commits_;
       witness_.NoteCommit();
@@ -195,9 +134,11 @@ class SqliteStore final : public Store {
     bool emptied = false;
     RETURN_IF_ERROR(latch_.Run([&] {
       connection_.Execute("PRAGMA incremental_vacuum");
-      commit_.Run();
-      CrashPoint("scrub.vacuumed");
-      emptied = connection_.EmptyLog();
+      readers_->AroundCommit([&] {
+        commit_.Run();
+        CrashPoint("scrub.vacuumed");
+        emptied = connection_.EmptyLog();
+      });
       begin_.Run();
     }));
     return emptied;
@@ -218,7 +159,7 @@ class SqliteStore final : public Store {
   std::unique_ptr<ViewMirror> mirror_;
   ReadCache read_cache_;
   std::atomic<ReadCache::Commit> commits_ = 0;
-  std::shared_ptr<ReaderPool> readers_;  // Closed before the writer, which checkpoints only if it is the last.
+  std::shared_ptr<SqliteReaderPool> readers_;  // Closed before the writer, which checkpoints only if it is the last.
 };
 
 }  // namespace
@@ -229,7 +170,7 @@ std::unique_ptr<Store> OpenSqliteStore(const std::string& folder, AdvisoryLock l
 
 std::unique_ptr<StoreReader> OpenSqliteReader(const std::string& folder) {
   const uint64_t witnessed = CommitWitness::Witnessed(WitnessIn(folder));
-  auto reader = std::make_unique<SqliteSnapshot>(std::make_shared<ReaderPool>(PathIn(folder)));
+  auto reader = std::make_unique<SqliteSnapshot>(std::make_shared<SqliteReaderPool>(PathIn(folder)));
   CommitWitness::Require(witnessed, *reader, PathIn(folder));
   return reader;
 }
