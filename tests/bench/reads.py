@@ -14,7 +14,7 @@ import psycopg
 from bench import Bench, Result, Results
 from catch_up import SUMMARY, SUMMARY_FLAGS
 from inputs import canonical, require_rows, rows_of
-from live import AT_ONCE, RATE, summaries
+from live import RATE, summaries
 from local_stack import wait_until
 from rig import Service, Topics, kafka_flags, require
 from scans import ROWS, postgres_view
@@ -25,7 +25,8 @@ SECONDS = 5
 ROUNDS = 3
 LOADS_WITH_EVENTS = 5  # In each round.
 TICK_SECONDS = 0.01  # Between the producer's batches.
-TICKS_BETWEEN_CHECKS = 2
+TICKS_BETWEEN_CHECKS = 10
+WHOLE_BATCHES = {"linger.ms": 5}  # The default of Debezium's Java producer.
 BY_KEY = "SELECT * FROM order_summary WHERE id = KEY"
 LINES = "application/x-ndjson"
 
@@ -97,7 +98,7 @@ def reads(bench: Bench) -> Results:
     after = summaries(shop)
     rows = []
     for store, title in bench.stores.items():
-        topics = Topics(bench.rig, settings=AT_ONCE)
+        topics = Topics(bench.rig, settings=WHOLE_BATCHES)
         topics.create(ROOT_TOPIC)
         traffic = Traffic(topics, records, each_run, before)
         sql = partial(over_sql, bench, keys, traffic)
