@@ -9,6 +9,11 @@
 #include "views/store/key_order.h"
 
 namespace viewkeeper {
+namespace {
+
+using Address = std::array<char, sizeof(const char*)>;
+
+}  // namespace
 
 // Reserved pages cost nothing until they are written, whereas growing would hold two copies.
 RocksBatch::RocksBatch(size_t bytes_expected) { writes_.reserve(bytes_expected + bytes_expected / 4); }
@@ -21,7 +26,7 @@ void RocksBatch::Add(std::string_view key, Kind kind, size_t value_size, std::st
 }
 
 void RocksBatch::PutLent(std::string_view key, std::string_view value) {
-  const auto address = std::bit_cast<std::array<char, sizeof(const char*)>>(value.data());
+  const auto address = std::bit_cast<Address>(value.data());
   Add(key, Kind::kLent, value.size(), {address.data(), address.size()});
   lent_bytes_ += value.size();
 }
@@ -39,7 +44,11 @@ RocksBatch::Write RocksBatch::At(size_t number) const {
   const auto kind = static_cast<Kind>(mark & 3);
   if (kind == Kind::kDeleted) return {key};
   const char* value = reader.rest().data();
-  if (kind == Kind::kLent) std::memcpy(static_cast<void*>(&value), value, sizeof(value));
+  if (kind == Kind::kLent) {
+    Address address;
+    std::memcpy(address.data(), value, address.size());
+    value = std::bit_cast<const char*>(address);
+  }
   return {key, std::string_view(value, mark >> 2)};
 }
 
