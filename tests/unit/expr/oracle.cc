@@ -36,6 +36,8 @@ class Database {
 
   Answer Run(const std::string& sql) const { return Execute(session_, sql); }
 
+  int version() const { return PQserverVersion(session_.get()); }
+
   const std::string& TypeName(Oid oid) {
     std::string& name = type_names_[oid];
     if (name.empty()) name = PQgetvalue(Run(fmt::format("SELECT format_type({}, NULL)", oid)).get(), 0, 0);
@@ -61,6 +63,13 @@ Database& TheDatabase() {
     throw std::runtime_error("set VIEWKEEPER_TEST_POSTGRES to the URL of a PostgreSQL 15, or use tests/run");
   static Database database(url);
   return database;
+}
+
+// 15.18 gets these wrong, and 15.20 does not: right() overflows, and the operators take an undefined variable for null.
+bool MeetsFaultOfOldServer(std::string_view sql) {
+  const auto has = [&](std::string_view part) { return sql.find(part) != std::string_view::npos; };
+  return TheDatabase().version() < 150020 &&
+         ((has("\"right\"(") && has("'-2147483648'")) || (has("$x") && (has(" @? ") || has(" @@ "))));
 }
 
 }  // namespace
@@ -115,6 +124,7 @@ std::string Oracle::Render(const std::vector<Type>& types, const std::vector<std
 }
 
 bool Oracle::Agree(const std::string& sql, absl::FunctionRef<std::string()> compute) {
+  if (MeetsFaultOfOldServer(sql)) return false;
   const Result<std::string> ours = Catch(compute);
   arena_.Reset();
   if (!ours.ok() &&
