@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 #include "views/store/damage.h"
 #include "views/store/rocksdb/file_system.h"
@@ -14,6 +15,7 @@ namespace {
 
 // Its note is the hash of a manifest's name, a length, and the hash of that many of its bytes.
 constexpr char kWitnessName[] = "/SYNCED";
+constexpr size_t kSectorBytes = 512;
 
 uint64_t Hash(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
@@ -28,12 +30,22 @@ class Manifest final : public rocksdb::FSWritableFileOwnerWrapper {
   rocksdb::IOStatus Append(const rocksdb::Slice& data, const rocksdb::IOOptions& options,
                            rocksdb::IODebugContext* context) override {
     XXH3_64bits_update(hash_.get(), data.data(), data.size());
-    length_ += data.size();
-    return target()->Append(data, options, context);
+    // RocksDB accepts a last record that is cut short, but not one with a hole. So sectors reach the disk one by one.
+    rocksdb::IOStatus status;
+    for (std::string_view rest = data.ToStringView(); status.ok() && !rest.empty();) {
+      if (may_be_current_ && std::exchange(has_unsynced_, true)) status = target()->Sync(options, context);
+      const std::string_view piece = may_be_current_ ? rest.substr(0, kSectorBytes - length_ % kSectorBytes) : rest;
+      if (status.ok()) status = target()->Append(piece, options, context);
+      length_ += piece.size();
+      rest.remove_prefix(piece.size());
+    }
+    return status;
   }
 
   rocksdb::IOStatus Sync(const rocksdb::IOOptions& options, rocksdb::IODebugContext* context) override {
     if (rocksdb::IOStatus synced = target()->Sync(options, context); !synced.ok()) return synced;
+    may_be_current_ = true;
+    has_unsynced_ = false;
     const Status noted = Catch([&] {
       WitnessFile(witness_path_).Write({name_hash_, length_, XXH3_64bits_digest(hash_.get())});
     });
@@ -44,6 +56,8 @@ class Manifest final : public rocksdb::FSWritableFileOwnerWrapper {
   uint64_t name_hash_;
   std::string witness_path_;
   uint64_t length_ = 0;
+  bool may_be_current_ = false;  // CURRENT names a manifest only after its first sync.
+  bool has_unsynced_ = false;
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> hash_{XXH3_createState(), XXH3_freeState};
 };
 
