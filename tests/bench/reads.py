@@ -25,7 +25,7 @@ SECONDS = 5
 ROUNDS = 3
 LOADS_WITH_EVENTS = 5  # In each round.
 TICK_SECONDS = 0.01  # Between the producer's batches.
-TICKS_BETWEEN_CHECKS = 10
+TICKS_BETWEEN_CHECKS = 2
 WHOLE_BATCHES = {"linger.ms": 5}  # The default of Debezium's Java producer.
 BY_KEY = "SELECT * FROM order_summary WHERE id = KEY"
 LINES = "application/x-ndjson"
