@@ -6,6 +6,7 @@ namespace viewkeeper {
 namespace {
 
 constexpr size_t kFillingsWhileLarge = 8;
+constexpr size_t kPeeksInQueue = 5;
 
 // A reused parcel keeps the memory of its largest load, so a small one counts as full.
 size_t BytesOf(const Parcel& parcel) { return std::max(parcel.batch.bytes(), Parcel::kFullBytes); }
@@ -39,12 +40,29 @@ void ParcelQueue::Push(std::unique_ptr<Parcel> parcel) {
   has_parcels_.notify_one();
 }
 
-std::vector<std::unique_ptr<Parcel>> ParcelQueue::TakeAll(std::chrono::milliseconds timeout) {
+size_t ParcelQueue::Await(std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
   if (pushed_.empty() && std::exchange(has_filled_, false))
     pushes_while_large_ = kFillingsWhileLarge * bytes_max_ / Parcel::kFullBytes;
   has_parcels_.wait_for(lock, timeout, [&] { return !pushed_.empty(); });
-  return std::exchange(pushed_, {});
+  return pushed_.size();
+}
+
+std::vector<const ChangeBatch*> ParcelQueue::Peek(size_t skipped) {
+  std::vector<const ChangeBatch*> batches;
+  const std::lock_guard lock(mutex_);
+  for (size_t i = skipped, bytes = 0; i < pushed_.size() && bytes < bytes_max_ / kPeeksInQueue; ++i) {
+    batches.push_back(&pushed_[i]->batch);
+    bytes += BytesOf(*pushed_[i]);
+  }
+  return batches;
+}
+
+std::unique_ptr<Parcel> ParcelQueue::Take() {
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<Parcel> parcel = std::move(pushed_.front());
+  pushed_.pop_front();
+  return parcel;
 }
 
 void ParcelQueue::Release(std::unique_ptr<Parcel> parcel) {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -45,8 +46,12 @@ class ParcelQueue {
   bool HasRoom();
   void Push(std::unique_ptr<Parcel> parcel);
 
-  // All that has been pushed, after waiting for up to `timeout` for the first. Each goes back through Release().
-  std::vector<std::unique_ptr<Parcel>> TakeAll(std::chrono::milliseconds timeout);
+  // Waits for up to `timeout` until a parcel has been pushed, and says how many there are to take.
+  size_t Await(std::chrono::milliseconds timeout);
+  // The batches of those that follow the first `skipped`, up to about a fifth of what the queue holds.
+  std::vector<const ChangeBatch*> Peek(size_t skipped);
+  // The oldest, which goes back through Release(). Requires: there is one.
+  std::unique_ptr<Parcel> Take();
   void Release(std::unique_ptr<Parcel> parcel);
   void Close();
 
@@ -58,7 +63,7 @@ class ParcelQueue {
   std::mutex mutex_;
   std::condition_variable has_room_;
   std::condition_variable has_parcels_;
-  std::vector<std::unique_ptr<Parcel>> pushed_;
+  std::deque<std::unique_ptr<Parcel>> pushed_;
   std::vector<std::unique_ptr<Parcel>> spare_;
   size_t bytes_ = 0;
   size_t pushes_while_large_ = 0;  // Until the queue shrinks again.

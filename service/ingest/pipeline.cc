@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "service/cdc/schema_registry.h"
+#include "service/ingest/look_ahead.h"
 #include "service/ingest/parcel_queue.h"
 #include "service/ingest/parcel_reader.h"
 #include "service/ingest/timekeeper.h"
@@ -24,21 +25,25 @@ constexpr std::chrono::seconds kHoldupPatience{12};  // With until_caught_up.
 // Applies parcels, and decides when to commit.
 class Writer {
  public:
-  Writer(Engine& engine, Monitor& monitor, const IngestOptions& options)
-      : engine_(engine),
+  Writer(ParcelQueue& queue, Engine& engine, Monitor& monitor, const IngestOptions& options)
+      : queue_(queue),
+        look_ahead_(queue),
+        engine_(engine),
         monitor_(monitor),
         options_(options),
         timekeeper_(engine, options.pinned_clock_us),
         verified_(options.skip.data_folder) {}
 
-  Result<RecordCounts> Run(ParcelQueue& queue, const std::atomic<bool>& stop) {
+  Result<RecordCounts> Run(const std::atomic<bool>& stop) {
     RETURN_IF_ERROR(Tick());
     const auto must_end = [&] { return is_done_ || (stop && !milestone_.splits_transaction); };
     while (!must_end()) {
-      std::vector parcels = queue.TakeAll(is_tending_ ? std::chrono::milliseconds(0) : kStopCheckPeriod);
-      for (size_t i = 0; i < parcels.size(); ++i) {
-        RETURN_IF_ERROR(Apply(*parcels[i], i + 1 < parcels.size() ? &parcels[i + 1]->batch : nullptr));
-        queue.Release(std::move(parcels[i]));
+      const std::chrono::milliseconds patience = is_tending_ ? std::chrono::milliseconds(0) : kStopCheckPeriod;
+      for (size_t left = queue_.Await(patience); left > 0; --left) {
+        std::unique_ptr<Parcel> parcel = queue_.Take();
+        if (look_ahead_.Advance()) RETURN_IF_ERROR(engine_.ReadAhead(look_ahead_.NextWindow()));
+        RETURN_IF_ERROR(Apply(*parcel));
+        queue_.Release(std::move(parcel));
         if (must_end()) break;
       }
       RETURN_IF_ERROR(Tick());
@@ -77,9 +82,9 @@ class Writer {
     return {};
   }
 
-  Status Apply(const Parcel& parcel, const ChangeBatch* next) {
+  Status Apply(const Parcel& parcel) {
     if (!parcel.batch.changes().empty() || !parcel.batch.progress().empty()) {
-      const Result<ApplyCounts> counts = engine_.Apply(parcel.batch, next);
+      const Result<ApplyCounts> counts = engine_.Apply(parcel.batch);
       RETURN_IF_ERROR(counts);
       uncommitted_ += {.applied = counts->applied, .repeats = counts->repeats};
       has_writes_ = true;
@@ -140,7 +145,7 @@ class Writer {
     if (owes_commit_) return {};
     const Clock::time_point start = Clock::now();
     if (std::exchange(has_writes_, false)) {
-      RETURN_IF_ERROR(engine_.Commit());
+      RETURN_IF_ERROR(engine_.Commit(look_ahead_.StartOver()));
       monitor_.BatchCommitted(uncommitted_, Clock::now() - start, milestone_.read_us);
     }
     monitor_.transaction_waiters().Tend(*engine_.status());
@@ -165,6 +170,8 @@ class Writer {
     changes_reported_ = changes;
   }
 
+  ParcelQueue& queue_;
+  LookAhead look_ahead_;
   Engine& engine_;
   Monitor& monitor_;
   const IngestOptions options_;
@@ -194,7 +201,7 @@ Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monit
   ParcelReader reader(source, tables, *engine.status(), options.merge, engine.keeps_history(), options.skip.records,
                       options.formats);
   std::thread reading([&] { reader.Run(queue, monitor); });
-  Result<RecordCounts> outcome = Writer(engine, monitor, options).Run(queue, stop);
+  Result<RecordCounts> outcome = Writer(queue, engine, monitor, options).Run(stop);
   queue.Close();
   source.Interrupt();
   if (options.formats.registry) options.formats.registry->SetInterrupted(true);

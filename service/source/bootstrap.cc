@@ -136,7 +136,8 @@ class LoadProgress {
 
 void ApplyAll(TableCopier& copier, Engine& engine, LoadProgress& progress, const std::atomic<bool>& stop) {
   for (bool is_done = false; !is_done;) {
-    for (std::unique_ptr<Parcel>& parcel : copier.parcels().TakeAll(kProgressPeriod)) {
+    for (size_t left = copier.parcels().Await(kProgressPeriod); left > 0; --left) {
+      std::unique_ptr<Parcel> parcel = copier.parcels().Take();
       if (parcel->fault) Throw(*parcel->fault);
       engine.Apply(parcel->batch).OrThrow();
       engine.SetLoadBookmark(copier.TakeBookmark().Encode());

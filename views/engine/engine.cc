@@ -118,12 +118,22 @@ void Engine::Impl::NoteUnplacedErrors() {
   if (std::ranges::any_of(state.counts, &ViewCounts::unplaced_errors)) has_had_unplaced_errors = true;
 }
 
-void Engine::Impl::Commit() {
-  CommitWrites();
+void Engine::Impl::ReadAhead(Batches upcoming) {
+  GroupCache& cache = live->database.cache();
+  const std::optional<BatchAdapter>& adapter = live->adapter;
+  for (const ChangeBatch* batch : upcoming) {
+    if (!cache.misses_often() || !adapter || !adapter->Takes(*batch) || !adapter->is_needless()) break;
+    for (const ChangeBatch::Change& change : batch->changes()) live->tables.Expect(change);
+  }
+  cache.ReadAhead();
+}
+
+void Engine::Impl::Commit(Batches upcoming) {
+  CommitWrites(upcoming);
   if (rebuild && rebuild->is_complete()) Swap();
 }
 
-void Engine::Impl::CommitWrites() {
+void Engine::Impl::CommitWrites(Batches upcoming) {
   live->tables.Tidy(state.frontier_us);
   live->views.CatchUp();
   if (rebuild) rebuild->views().CatchUp();
@@ -148,6 +158,7 @@ void Engine::Impl::CommitWrites() {
   store->Put(MetaKey(Meta::kStatus), committed_state).OrThrow();
   auto described = std::make_shared<const StoreStatus>(state.Describe(catalog()));
   if (ViewMirror* mirror = store->mirror()) MirrorStatus(status.Get().get(), *described, *mirror);
+  ReadAhead(upcoming);
   rebuild ? rebuild->Commit() : live->database.cache().Commit();
   timers.NoteCommit();
   live->recorder.NoteCommit();
@@ -181,17 +192,20 @@ Engine::Engine(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 Engine::~Engine() = default;
 
-Result<ApplyCounts> Engine::Apply(const ChangeBatch& batch, const ChangeBatch* next) {
+Result<ApplyCounts> Engine::Apply(const ChangeBatch& batch) {
   ApplyCounts counts;
   RETURN_IF_ERROR(impl_->Write([&] {
     for (const PartitionProgress& progress : batch.progress()) impl_->NoteProgress(progress);
     std::optional<BatchAdapter>& adapter = impl_->live->adapter;
     if (!adapter || !adapter->Takes(batch)) adapter.emplace(batch.tables(), impl_->live->plan.tables);
-    const bool looks_ahead = next != nullptr && adapter->Takes(*next) && adapter->is_needless();
-    counts = impl_->live->tables.Apply(adapter->Adapt(batch),
-                                       looks_ahead ? next->changes() : std::span<const ChangeBatch::Change>());
+    counts = impl_->live->tables.Apply(adapter->Adapt(batch));
   }));
   return counts;
+}
+
+Status Engine::ReadAhead(Batches upcoming) {
+  return impl_->Guarded(
+      [&] { impl_->ReadAhead(impl_->live->database.cache().WillSoonBeFull() ? Batches() : upcoming); });
 }
 
 bool Engine::ShouldCommit() const {
@@ -266,8 +280,8 @@ bool Engine::keeps_history() const {
 
 FeedExchange& Engine::feed_exchange() const { return impl_->exchange; }
 
-Status Engine::Commit() {
-  return impl_->Guarded([&] { impl_->Commit(); });
+Status Engine::Commit(Batches upcoming) {
+  return impl_->Guarded([&] { impl_->Commit(upcoming); });
 }
 
 bool Engine::AwaitsScrubbing() const { return impl_->state.purges_scrubbed < impl_->state.purges; }

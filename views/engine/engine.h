@@ -39,9 +39,13 @@ class Engine {
   ~Engine();  // Abandons what is not committed. Requires: no ViewReader from Read() is alive.
 
   // Adds changes to the open transaction, in any order across partitions. The batch may be reused afterwards.
-  // It may be for the tables of any schema that this engine has served. If the `next` batch is at hand, the rows that
-  // it needs are read meanwhile.
-  Result<ApplyCounts> Apply(const ChangeBatch& batch, const ChangeBatch* next = nullptr);
+  // It may be for the tables of any schema that this engine has served.
+  Result<ApplyCounts> Apply(const ChangeBatch& batch);
+
+  // Begins to read the rows that these batches will need, in the background. Apply() has them at hand after the next
+  // call of this or of Commit(). It only saves time.
+  using Batches = std::span<const ChangeBatch* const>;
+  Status ReadAhead(Batches upcoming);
 
   // Whether the open transaction has grown to the size at which committing is cheaper than going on.
   bool ShouldCommit() const;
@@ -85,8 +89,8 @@ class Engine {
   FeedExchange& feed_exchange() const;  // For any thread.
 
   // Brings the views up to date and publishes rows, views, indexes and offsets together. Writes nothing if nothing
-  // changed.
-  Status Commit();
+  // changed. The rows of the `upcoming` batches are read while it writes.
+  Status Commit(Batches upcoming = {});
 
   // Begins to build the schema's version beside the one served, in place of any other that is being built. The first
   // Commit() after RebuildSome() has finished it swaps the two. A refusal changes nothing.

@@ -43,7 +43,8 @@ class Engine::Impl {
   // The same, after any rebuild that must come first.
   Status Write(absl::FunctionRef<void()> write);
   void NoteProgress(const PartitionProgress& progress);
-  void Commit();
+  void ReadAhead(Batches upcoming);
+  void Commit(Batches upcoming = {});
   void Scrub(bool wait);
   const Edition& EditionOf(int64_t version);
 
@@ -83,7 +84,7 @@ class Engine::Impl {
   void Create(const Schema& schema);
   void Reopen(StoredCatalog stored, const Schema& wanted);
   void NoteUnplacedErrors();
-  void CommitWrites();
+  void CommitWrites(Batches upcoming = {});
   void DeclareMirror();
 
   // engine_change.cc

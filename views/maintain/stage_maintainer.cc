@@ -162,7 +162,7 @@ void StageMaintainer::Recompute(absl::FunctionRef<void()> make_room) {
     cache.Relieve();
     if (workshop_.IsCrowded()) make_room();
   };
-  keys_.DrainTogether([&](std::span<const KeySet::Item* const> items) { cache.WorkThrough(items, {}, expect, work); });
+  keys_.DrainTogether([&](std::span<const KeySet::Item* const> items) { cache.WorkThrough(items, expect, work); });
 }
 
 void StageMaintainer::RecomputeKey(const KeySet::Item& item) {

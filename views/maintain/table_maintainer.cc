@@ -28,7 +28,13 @@ TableMaintainer::TableMaintainer(Database& database, ViewMaintainer& views)
       order_(ledger_),
       rows_(database, ledger_, views.retainer()) {}
 
-ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch, std::span<const ChangeBatch::Change> upcoming) {
+void TableMaintainer::Expect(const ChangeBatch::Change& change) {
+  using enum ChangeHeader::Op;
+  if (change.table != ChangeBatch::kNoTable && change.header.op != kTruncate)
+    database_.table(change.table).ExpectWrite(change.key, change.group, change.header.op != kUpdate);
+}
+
+ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch) {
   ApplyCounts counts;
   origins_.clear();
   for (const Origin& origin : batch.origins()) origins_.push_back(ledger_.OriginId(origin));
@@ -37,12 +43,8 @@ ApplyCounts TableMaintainer::Apply(const ChangeBatch& batch, std::span<const Cha
     ledger_.load->bookmark.clear();
     ledger_.dirty = true;
   }
-  const auto expect = [&](const ChangeBatch::Change& change) {
-    using enum ChangeHeader::Op;
-    if (change.table != ChangeBatch::kNoTable && change.header.op != kTruncate)
-      database_.table(change.table).ExpectWrite(change.key, change.group, change.header.op != kUpdate);
-  };
-  database_.cache().WorkThrough(batch.changes(), upcoming, expect, [&](const ChangeBatch::Change& change) {
+  const auto expect = [&](const ChangeBatch::Change& change) { Expect(change); };
+  database_.cache().WorkThrough(batch.changes(), expect, [&](const ChangeBatch::Change& change) {
     const ChangeHeader& header = change.header;
     const Stamp stamp = loading_ ? ledger_.AdmitLoaded(change) : ledger_.Admit(change, origins_[header.origin]);
     if (change.table == ChangeBatch::kNoTable) return;

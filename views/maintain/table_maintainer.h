@@ -15,7 +15,9 @@ class TableMaintainer {
  public:
   TableMaintainer(Database& database, ViewMaintainer& views);
 
-  ApplyCounts Apply(const ChangeBatch& batch, std::span<const ChangeBatch::Change> upcoming);
+  ApplyCounts Apply(const ChangeBatch& batch);
+  // Names the groups that applying the change will read, as GroupSpace::Expect() does.
+  void Expect(const ChangeBatch::Change& change);
 
   // Has each finished snapshot remove the rows that it lacks. Requires: every partition has been read past it.
   void Settle();

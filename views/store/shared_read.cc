@@ -8,8 +8,8 @@ namespace viewkeeper {
 namespace {
 
 constexpr size_t kKeysSharedMin = 256;
-constexpr size_t kKeysSharedMax = 4096;
-constexpr size_t kBytesKeptMax = size_t{2} << 20;
+constexpr size_t kKeysSharedMax = 16384;
+constexpr size_t kBytesKeptMax = size_t{3} << 20;
 
 // The visiting thread takes slices from the front and the helper from the back, since either may have no core for a
 // while.
@@ -54,6 +54,7 @@ class Round {
   void ReadFromBack() {
     if (slices_left_ <= 0) return;
     places_.resize(end_ - begin_);
+    kept_.reserve(kBytesKeptMax);  // Its pages cost nothing until they are written.
     const auto keep = [&](size_t i, std::optional<std::string_view> value) {
       if (!value) return true;
       if (kept_.size() + value->size() > kBytesKeptMax) return false;

@@ -4,6 +4,11 @@ namespace viewkeeper {
 
 bool GroupCache::IsFull() const { return spilled_ || DirtyShare() > dirty_share_; }
 
+bool GroupCache::WillSoonBeFull() {
+  const double share = DirtyShare();
+  return share + 1.5 * (share - std::exchange(share_last_seen_, share)) > dirty_share_;
+}
+
 // Aims the next commit at just under one piece and most of the cache, unless it would have to be so small that it
 // folds few changes together.
 void GroupCache::FitNextCommit(double dirty_share) {
@@ -30,14 +35,24 @@ size_t GroupCache::Gather() {
 }
 
 void GroupCache::ReadAhead() {
-  for (GroupSpace* space : ledger_.expecting) misses_ahead_ += space->ReadAhead();
+  TakeReadAhead();
+  size_t missed = 0;
+  for (GroupSpace* space : ledger_.expecting) missed += space->ReadAhead();
   ledger_.expecting.clear();
+  is_reading_ahead_ = missed > 0;
+  Tally(missed, 0);
 }
 
-size_t GroupCache::TakeReadAhead() {
-  if (misses_ahead_ == 0) return 0;
+void GroupCache::TakeReadAhead() {
+  if (!std::exchange(is_reading_ahead_, false)) return;
   for (auto& [id, space] : spaces_) space.TakeReadAhead();
-  return std::exchange(misses_ahead_, 0);
+}
+
+void GroupCache::Tally(size_t misses, size_t items) {
+  constexpr size_t kItemsForEachMiss = 8;
+  constexpr size_t kItemsMax = 16 * kItemsFar;
+  const size_t earned = std::min(items_to_look_far_ + misses * kItemsForEachMiss, kItemsMax);
+  items_to_look_far_ = earned - std::min(earned, items);
 }
 
 void GroupCache::WriteOut() {
@@ -50,6 +65,7 @@ void GroupCache::WriteOut() {
 void GroupCache::Commit() {
   WriteOut();
   ledger_.store.Commit().OrThrow();
+  TakeReadAhead();
   FitNextCommit(std::exchange(written_share_, 0));
   spilled_ = false;
   Relieve();
@@ -58,6 +74,7 @@ void GroupCache::Commit() {
 void GroupCache::Spill() {
   WriteOut();
   ledger_.store.Flush().OrThrow();
+  TakeReadAhead();
   spilled_ = true;
 }
 

@@ -41,11 +41,11 @@ Group& GroupSpace::Add(std::string store_key, std::string_view stored) {
   return group;
 }
 
-Group* GroupSpace::ExpectCopy(std::string_view key) {
+Group* GroupSpace::ExpectCopy(std::string_view key, bool leads_further) {
   Group* group = groups_.Find(TaggedKey(key));
   if (group != nullptr) return group;
   Expect(copied_keys_.emplace_back(key));
-  ledger_.expects_more = true;
+  ledger_.expects_more |= leads_further;
   return nullptr;
 }
 
@@ -56,7 +56,8 @@ size_t GroupSpace::AskForExpected(Missing& missing, auto&& on_found) {
   for (const TaggedKey& key : expected_) {
     if (const Group* group = groups_.Find(key)) {
       on_found(group);
-    } else if (CompareKeys(key.key, std::string_view(highest_).substr(kSpacePrefixBytes)) <= 0) {
+    } else if (store_keys.size() < keys_together_max_ &&
+               CompareKeys(key.key, std::string_view(highest_).substr(kSpacePrefixBytes)) <= 0) {
       store_keys.push_back(SpaceKey(id_, key.key));
     }
   }
@@ -74,14 +75,20 @@ size_t GroupSpace::AskForExpected(Missing& missing, auto&& on_found) {
 
 void GroupSpace::Take(Missing& missing) {
   if (!missing.values) return;
-  const int64_t memory_max = ledger_.memory_bytes + ledger_.bytes_read_together_max;
+  const int64_t memory_before = ledger_.memory_bytes;
+  int64_t visited = 0;
   const auto tagged = [&](size_t i) { return TaggedKey(missing.sorted_keys[i].substr(kSpacePrefixBytes)); };
   const auto add = [&](size_t i, std::optional<std::string_view> stored) {
     if (i + kGroupsAhead < missing.sorted_keys.size()) groups_.Prefetch(tagged(i + kGroupsAhead));
     if (groups_.Find(tagged(i)) == nullptr) Add(std::string(missing.sorted_keys[i]), stored.value_or("")).used_ = true;
-    return ledger_.memory_bytes < memory_max;
+    ++visited;
+    return ledger_.memory_bytes - memory_before < ledger_.bytes_read_together_max;
   };
   std::exchange(missing.values, nullptr)->Visit(add).OrThrow();
+  // What a second thread has read beyond the limit is lost.
+  const int64_t bytes_each = (ledger_.memory_bytes - memory_before) / visited + 1;
+  keys_together_max_ =
+      std::max(kGroupsAhead, static_cast<size_t>(ledger_.bytes_read_together_max / 8 * 7 / bytes_each));
 }
 
 size_t GroupSpace::Gather() {
@@ -155,8 +162,6 @@ void GroupSpace::VisitGroups(std::string_view prefix, absl::FunctionRef<void(Gro
 }
 
 void GroupSpace::WriteOut() {
-  // Or an old value could come in after its group had been written and dropped.
-  TakeReadAhead();
   const std::vector<uint32_t> order = KeyOrder(dirty_.size(), [&](size_t i) { return dirty_[i]->key(); });
   for (size_t i = 0; i < order.size(); ++i) {
     if (i + kGroupsAhead < order.size()) PrefetchLine(dirty_[order[i + kGroupsAhead]]);

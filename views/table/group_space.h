@@ -30,8 +30,9 @@ class GroupSpace {
     if (expected_.empty()) ledger_.expecting.push_back(this);
     groups_.Prefetch(expected_.emplace_back(key));
   }
-  // The same, for a key that does not last. Gives the group if it is in memory already.
-  Group* ExpectCopy(std::string_view key);
+  // The same, for a key that does not last. Gives the group if it is in memory already. One that
+  // `leads_further` tells where other groups are.
+  Group* ExpectCopy(std::string_view key, bool leads_further = false);
   // Reads together the expected groups that are not in memory, and has the processor load the others. Returns how many
   // were not in memory.
   size_t Gather();
@@ -52,7 +53,8 @@ class GroupSpace {
   // Requires: the store is flushed or committed before any group is changed or swept.
   void WriteOut();
   // Forgets some unchanged groups that have not been used for a turn of the ring.
-  // Requires: what WriteOut() wrote has been flushed.
+  // Requires: what WriteOut() wrote has been flushed, and what was being read ahead then has been taken. An old value
+  // could otherwise come in after its group had been written and dropped.
   void Sweep();
 
  private:
@@ -82,7 +84,8 @@ class GroupSpace {
   std::string highest_;  // No group that is in the store but not in memory has a store key above this.
   std::vector<TaggedKey> expected_;
   std::deque<std::string> copied_keys_;
-  std::vector<const Group*> found_;  // Expected groups whose entries have not been prefetched, the next one last.
+  std::vector<const Group*> found_;      // Expected groups whose entries have not been prefetched, the next one last.
+  size_t keys_together_max_ = SIZE_MAX;  // Of groups as large as those read last, so many fit the limit.
   Missing now_;
   Missing ahead_;
 };

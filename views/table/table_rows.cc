@@ -43,7 +43,7 @@ void TableRows::Expect(std::string_view key, std::string_view likely_group) {
   if (locator_ == nullptr) return space().Expect(key);
   if (!likely_group.empty()) return space().Expect(likely_group);
   // The page is brought in first, and the group when this is asked again.
-  Group* page = locator_->ExpectCopy(pager_.PageOf(key));
+  Group* page = locator_->ExpectCopy(pager_.PageOf(key), /*leads_further=*/true);
   if (page == nullptr || page->is_large()) return;
   const std::optional<std::string_view> located = page->Find(pager_.EntryOf(key));
   if (located && TableEntry::Read(*located).state == RowState::kElsewhere)

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "service/ingest/look_ahead.h"
+
 namespace viewkeeper {
 namespace {
 
@@ -20,7 +22,7 @@ size_t Fill(ParcelQueue& queue) {
 }
 
 void Drain(ParcelQueue& queue) {
-  for (std::unique_ptr<Parcel>& parcel : queue.TakeAll({})) queue.Release(std::move(parcel));
+  for (size_t left = queue.Await({}); left > 0; --left) queue.Release(queue.Take());
 }
 
 TEST(ParcelQueue, GrowsOnlyWhileBothThreadsTakeTurnsWaiting) {
@@ -47,6 +49,30 @@ TEST(ParcelQueue, DoesNotGrowBecauseTheReaderCaughtUp) {
   Drain(queue);
   Drain(queue);
   EXPECT_EQ(Fill(queue), kParcels);
+}
+
+TEST(LookAhead, NamesEachParcelOnceAndAWindowEarly) {
+  ParcelQueue queue({}, 10 * Parcel::kFullBytes);
+  for (uint32_t number = 0; number < 10; ++number) {
+    std::unique_ptr<Parcel> parcel = queue.Acquire();
+    parcel->batch.AddPassedOver({.origin = number});
+    queue.Push(std::move(parcel));
+  }
+  std::string seen;
+  const auto number_of = [](const ChangeBatch& batch) { return std::to_string(batch.changes()[0].header.origin); };
+  const auto note = [&](const std::vector<const ChangeBatch*>& window) {
+    seen += "(";
+    for (const ChangeBatch* batch : window) seen += number_of(*batch);
+    seen += ")";
+  };
+  LookAhead look_ahead(queue);
+  for (size_t left = queue.Await({}); left > 0; --left) {
+    const std::unique_ptr<Parcel> parcel = queue.Take();
+    if (look_ahead.Advance()) note(look_ahead.NextWindow());
+    seen += number_of(parcel->batch);
+    if (seen.ends_with('3')) note(look_ahead.StartOver());
+  }
+  EXPECT_EQ(seen, "(12)0(34)12(56)3(45)(67)45(89)67()89");
 }
 
 }  // namespace

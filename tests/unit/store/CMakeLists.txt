@@ -1,2 +1,2 @@
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
-viewkeeper_test(store DEPS store PkgConfig::SQLITE)
+viewkeeper_test(store DEPS store PkgConfig::SQLITE PkgConfig::VIEWKEEPER_STORES)

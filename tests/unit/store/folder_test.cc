@@ -226,6 +226,17 @@ TEST_P(DataFolder, WithAStrangersFilesUnderTheStoresNameIsRefused) {
 INSTANTIATE_TEST_SUITE_P(Stores, DataFolder, testing::Values("rocksdb", "sqlite"),
                          [](const auto& info) { return info.param; });
 
+TEST(SqliteLog, StartsOverThoughSnapshotsComeAndGo) {
+  const TemporaryFolder folder;
+  const auto store = OpenStore(StoreKind::kSqlite, folder.path(), kTinyBudget).OrThrow();
+  for (int round = 0; round < 40; ++round) {
+    store->Put("key", std::string(kTinyBudget.total_bytes / 4, static_cast<char>(round))).OrThrow();
+    store->Commit().OrThrow();
+    EXPECT_EQ(ReadAll(*store->Snapshot().OrThrow()).size(), 1);
+  }
+  EXPECT_LT(std::filesystem::file_size(folder.path() + "/views.db-wal"), 2 * kTinyBudget.total_bytes);
+}
+
 }  // namespace
 }  // namespace viewkeeper
 

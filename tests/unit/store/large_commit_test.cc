@@ -1,16 +1,13 @@
 // What is special to many keys at once: their order, reading them together, and RocksDB's tables.
 
 #include <algorithm>
-#include <atomic>
 #include <map>
 #include <numeric>
 #include <random>
-#include <thread>
 
 #include "tests/unit/store/support.h"
 #include "views/store/files.h"
 #include "views/store/key_order.h"
-#include "views/store/rocksdb/compaction_delay.h"
 
 namespace viewkeeper {
 namespace {
@@ -94,28 +91,6 @@ TEST(RocksDbTables, NothingIsLoggedAfterOneWhileAReaderIsOpening) {
   commit("later", 1);
   EXPECT_GT(LogBytes(path), 0);
   EXPECT_EQ(ReadAll(*OpenStoreForReading(folder.path()).OrThrow()).size(), 3);
-}
-
-TEST(SqliteLog, StartsOverThoughSnapshotsComeAndGo) {
-  const TemporaryFolder folder;
-  const auto store = OpenStore(StoreKind::kSqlite, folder.path(), kTinyBudget).OrThrow();
-  for (int round = 0; round < 40; ++round) {
-    store->Put("key", std::string(kTinyBudget.total_bytes / 4, static_cast<char>(round))).OrThrow();
-    store->Commit().OrThrow();
-    EXPECT_EQ(ReadAll(*store->Snapshot().OrThrow()).size(), 1);
-  }
-  EXPECT_LT(std::filesystem::file_size(folder.path() + "/views.db-wal"), 2 * kTinyBudget.total_bytes);
-}
-
-TEST(CompactionDelay, EndsByItself) {
-  std::atomic<bool> is_on = false;
-  CompactionDelay delay([&](bool on) { EXPECT_NE(is_on.exchange(on), on); });
-  delay.Extend(std::chrono::hours(1));
-  EXPECT_TRUE(is_on);
-  delay.Extend(std::chrono::milliseconds(1));
-  while (is_on) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  delay.Extend(std::chrono::hours(1));  // Destruction does not wait for it.
-  EXPECT_TRUE(is_on);
 }
 
 }  // namespace

@@ -174,8 +174,10 @@ class GroupTrial {
       CheckGroup(group);
       cache_->Relieve();
     };
-    cache_->WorkThrough<std::string>(
-        groups, upcoming_, [&](const std::string& group) { space().Expect(group); }, check);
+    const auto expect = [&](const std::string& group) { space().Expect(group); };
+    cache_->WorkThrough<std::string>(groups, expect, check);
+    std::ranges::for_each(upcoming_, expect);
+    cache_->ReadAhead();
   }
 
   Listing Everything() const {

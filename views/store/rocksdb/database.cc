@@ -1,6 +1,8 @@
 #include "views/store/rocksdb/database.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <rocksdb/db.h>
+#include <rocksdb/perf_level.h>
 #include <rocksdb/sst_file_writer.h>
 
 #include <array>
@@ -10,9 +12,11 @@
 #include "views/store/damage.h"
 #include "views/store/files.h"
 #include "views/store/rocksdb/compaction_delay.h"
+#include "views/store/rocksdb/compaction_gate.h"
 #include "views/store/rocksdb/guarded_file_system.h"
 #include "views/store/rocksdb/options.h"
 #include "views/store/rocksdb/paced_tables.h"
+#include "views/store/rocksdb/write_behind.h"
 #include "views/store/shared_read.h"
 
 namespace viewkeeper {
@@ -84,6 +88,12 @@ class RocksCursor final : public Cursor {
   std::unique_ptr<rocksdb::Iterator> iterator_;  // Null for an empty range.
 };
 
+std::shared_ptr<rocksdb::FileSystem> WriteIncomingBehind(const std::shared_ptr<GuardedFileSystem>& files) {
+  return WrapWrittenFiles(files, [incoming = files->incoming()](const std::string& name, WrittenFile file) {
+    return name == incoming ? WriteBehind(std::move(file)) : std::move(file);
+  });
+}
+
 size_t BytesOf(const RocksBatch& batch) { return batch.bytes() + batch.lent_bytes(); }
 
 // `target` is a WriteBatch or an SstFileWriter.
@@ -103,8 +113,8 @@ class RocksDatabase::Writer {
       : owner_(owner),
         table_bytes_min_(budget.write_piece_bytes() / 2),
         files_(std::make_shared<GuardedFileSystem>(owner.path_)),
-        environment_(rocksdb::NewCompositeEnv(PaceTables(files_, is_urgent_))),
-        options_(WriterOptions(budget, *environment_)),
+        environment_(rocksdb::NewCompositeEnv(PaceTables(WriteIncomingBehind(files_), is_urgent_))),
+        options_(WriterOptions(budget, environment_)),
         table_options_(LoadedTableOptions(options_)) {
     RemoveIncoming();
     rocksdb::DB* database = nullptr;
@@ -133,6 +143,8 @@ class RocksDatabase::Writer {
     AddTable(WriteTable(batch));
   }
 
+  CompactionGate& gate() { return environment_; }
+
  private:
   rocksdb::DB& database() const { return *owner_.database_; }
   void Check(const rocksdb::Status& status) const { ThrowIfFailed(status, owner_.path_); }
@@ -153,8 +165,8 @@ class RocksDatabase::Writer {
 
   // One left by a crash may be a second name of a table in use, so it must never be overwritten.
   void RemoveIncoming() {
-    const rocksdb::Status found = environment_->FileExists(files_->incoming());
-    if (!found.IsNotFound()) Check(found.ok() ? environment_->DeleteFile(files_->incoming()) : found);
+    const rocksdb::Status found = environment_.FileExists(files_->incoming());
+    if (!found.IsNotFound()) Check(found.ok() ? environment_.DeleteFile(files_->incoming()) : found);
   }
 
   // Returns where its last block of entries starts.
@@ -196,7 +208,7 @@ class RocksDatabase::Writer {
   const size_t table_bytes_min_;
   std::atomic<bool> is_urgent_ = false;
   const std::shared_ptr<GuardedFileSystem> files_;
-  const std::unique_ptr<rocksdb::Env> environment_;
+  CompactionGate environment_;
   const rocksdb::Options options_;
   const rocksdb::Options table_options_;
   std::optional<CompactionDelay> delay_;
@@ -236,6 +248,12 @@ void RocksDatabase::Write(RocksBatch& batch) {
   batch.Clear();
 }
 
+void RocksDatabase::HoldCompactionsDuring(absl::FunctionRef<void()> work) {
+  writer_->gate().Close();
+  const absl::Cleanup opening = [&] { writer_->gate().Open(); };
+  work();
+}
+
 void RocksDatabase::CompactAll(std::atomic<bool>& cancelled) {
   ThrowIfFailed(database_->Flush(rocksdb::FlushOptions()), path_);
   rocksdb::CompactRangeOptions options;
@@ -271,6 +289,7 @@ std::unique_ptr<PendingValues> RocksDatabase::GetMany(const Snapshot& snapshot,
 
 bool RocksDatabase::GetSlice(const Snapshot& snapshot, std::span<const std::string_view> keys, size_t first,
                              ValueVisitor visit) const {
+  rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable);  // Each thread would otherwise keep counts that nobody reads.
   rocksdb::ReadOptions options = ReadOptionsAt(snapshot);
   options.value_size_soft_limit = kBytesReadAtOnce;
   options.fill_cache = first / kKeysInSlice % kSlicesForEachCached == 0;

@@ -31,6 +31,9 @@ class RocksDatabase {
   // Atomic and durable. Empties `batch`.
   void Write(RocksBatch& batch);
 
+  // No compaction starts until `work` is done.
+  void HoldCompactionsDuring(absl::FunctionRef<void()> work);
+
   // Rewrites every file, without what no snapshot needs. Safe beside other calls. Gives up once `cancelled` is set.
   void CompactAll(std::atomic<bool>& cancelled);
 

@@ -2,12 +2,14 @@
 
 #include <thread>
 
+#include "views/store/rocksdb/wrap_files.h"
+
 namespace viewkeeper {
 namespace {
 
 class PacedTable final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
-  PacedTable(std::unique_ptr<rocksdb::FSWritableFile> file, const std::atomic<bool>& is_urgent)
+  PacedTable(WrittenFile file, const std::atomic<bool>& is_urgent)
       : FSWritableFileOwnerWrapper(std::move(file)), is_urgent_(is_urgent) {}
 
   using FSWritableFileOwnerWrapper::Append;  // The other is only for checksum hand-off, which is off.
@@ -21,30 +23,14 @@ class PacedTable final : public rocksdb::FSWritableFileOwnerWrapper {
   const std::atomic<bool>& is_urgent_;
 };
 
-class PacingFileSystem final : public rocksdb::FileSystemWrapper {
- public:
-  PacingFileSystem(const std::shared_ptr<rocksdb::FileSystem>& files, const std::atomic<bool>& is_urgent)
-      : FileSystemWrapper(files), is_urgent_(is_urgent) {}
-
-  const char* Name() const override { return "PacingFileSystem"; }
-
-  rocksdb::IOStatus NewWritableFile(const std::string& name, const rocksdb::FileOptions& options,
-                                    std::unique_ptr<rocksdb::FSWritableFile>* file,
-                                    rocksdb::IODebugContext* context) override {
-    rocksdb::IOStatus opened = target()->NewWritableFile(name, options, file, context);
-    if (opened.ok() && name.ends_with(".sst")) *file = std::make_unique<PacedTable>(std::move(*file), is_urgent_);
-    return opened;
-  }
-
- private:
-  const std::atomic<bool>& is_urgent_;
-};
-
 }  // namespace
 
 std::shared_ptr<rocksdb::FileSystem> PaceTables(const std::shared_ptr<rocksdb::FileSystem>& files,
                                                 const std::atomic<bool>& is_urgent) {
-  return std::make_shared<PacingFileSystem>(files, is_urgent);
+  return WrapWrittenFiles(files, [&is_urgent](const std::string& name, WrittenFile file) -> WrittenFile {
+    if (!name.ends_with(".sst")) return file;
+    return std::make_unique<PacedTable>(std::move(file), is_urgent);
+  });
 }
 
 }  // namespace viewkeeper

@@ -95,21 +95,10 @@ class RocksStore final : public Store {
     return latch_.Run([&] { WritePiece(); });
   }
 
+  // A compaction that took in this commit's table beside the previous snapshot would keep both versions of its keys,
+  // and RocksDB would write the whole last level again once that snapshot had gone.
   Status Commit() override {
-    return latch_.Run([&] {
-      CrashPoint("commit.begun");
-      piece_.Put(CommitWitness::kKey, witness_.NextNumber());
-      last_commit_bytes_ = std::exchange(written_bytes_, 0) + piece_.bytes();
-      if (undo_.is_open()) {
-        undo_.Commit(piece_);
-      } else {
-        database_->Write(piece_);
-      }
-      CrashPoint("commit.durable");
-      witness_.NoteCommit();
-      ++commits_;
-      Publish();
-    });
+    return latch_.Run([&] { database_->HoldCompactionsDuring([&] { CommitAndPublish(); }); });
   }
 
   double last_commit_pieces() const override {
@@ -141,6 +130,21 @@ class RocksStore final : public Store {
       add();
       read_cache_.NoteWrite(key, commits_ + 1);
     });
+  }
+
+  void CommitAndPublish() {
+    CrashPoint("commit.begun");
+    piece_.Put(CommitWitness::kKey, witness_.NextNumber());
+    last_commit_bytes_ = std::exchange(written_bytes_, 0) + piece_.bytes();
+    if (undo_.is_open()) {
+      undo_.Commit(piece_);
+    } else {
+      database_->Write(piece_);
+    }
+    CrashPoint("commit.durable");
+    witness_.NoteCommit();
+    ++commits_;
+    Publish();
   }
 
   void Publish() {
