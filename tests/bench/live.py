@@ -23,7 +23,8 @@ RATE = 10_000
 TICK_NS = 5_000_000  # Between the producer's batches: the default linger.ms of Debezium's Java producer.
 POLL_SECONDS = 0.00005
 PROBE_PATIENCE_NS = 120 * 10**9
-AT_ONCE = {"linger.ms": 0, "delivery.report.only.error": False}
+# With idempotence, librdkafka spins on a core while five requests are in flight.
+AT_ONCE = {"linger.ms": 0, "enable.idempotence": False, "delivery.report.only.error": False}
 
 
 def summaries(shop: Shop) -> Rows:
