@@ -41,7 +41,11 @@ void ThrowIfFailed(const rocksdb::Status& status, std::string_view path) {
     Throw(ToError(status, path));
 }
 
+// Each thread otherwise counts every comparison of keys, for nobody.
+void StopCounting() { rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable); }
+
 rocksdb::ReadOptions ReadOptionsAt(const RocksDatabase::Snapshot& snapshot) {
+  StopCounting();
   rocksdb::ReadOptions options;
   options.snapshot = snapshot.get();
   // We delete no ranges. Before 8.7, looking for them could turn a read error into rows missing from a scan.
@@ -244,6 +248,7 @@ bool RocksDatabase::IsOurs(const std::string& path) {
 RocksDatabase::~RocksDatabase() = default;
 
 void RocksDatabase::Write(RocksBatch& batch) {
+  StopCounting();
   if (!batch.empty()) writer_->Write(batch);
   batch.Clear();
 }
@@ -289,7 +294,6 @@ std::unique_ptr<PendingValues> RocksDatabase::GetMany(const Snapshot& snapshot,
 
 bool RocksDatabase::GetSlice(const Snapshot& snapshot, std::span<const std::string_view> keys, size_t first,
                              ValueVisitor visit) const {
-  rocksdb::SetPerfLevel(rocksdb::PerfLevel::kDisable);  // Each thread would otherwise keep counts that nobody reads.
   rocksdb::ReadOptions options = ReadOptionsAt(snapshot);
   options.value_size_soft_limit = kBytesReadAtOnce;
   options.fill_cache = first / kKeysInSlice % kSlicesForEachCached == 0;
