@@ -127,7 +127,6 @@ def example(name: str, *files: str, kind: type[Workload] = ShopWithCarriers, **o
 LONG_RACE = Race(20_000_000, peers=(), keeps_stores=True)
 RACES = {
     "race": Race(2_000_000, peers=("streams", "flink")),
-    # Flink has kept a deleted order in a history this long, for a cause that was not found.
     "race-6m": Race(6_000_000),
     "race-active": Race(10_000_000, active=1_000_000),
     "race-20m": LONG_RACE,
