@@ -3,11 +3,12 @@
 import json
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import program
-from bench import ACTIVE_ORDERS, Bench, Result, Results
-from inputs import CLOCK, Input, require_rows, require_views
+from bench import ACTIVE_ORDERS, Bench, Figures, Result, Results, in_turns
+from inputs import CLOCK, Input, Rows, require_rows, require_views
 from local_stack import ROOT
 from magazine import Magazine
 from rig import HERE, Topics, Usage, output_of, require, schema_flags
@@ -44,32 +45,44 @@ class Race:
     def __call__(self, bench: Bench) -> Results:
         history, source = bench.history(self.events, active=self.active), self.input(bench)
         case, expected = f"{history.events:,} events, {history.active:,} orders active", source.summaries()
-        topic = f"{source.prefix}.{ROOT_TOPIC}"
+        runs = {}
         if "ceiling" in bench.programs:
-            command = [CEILING, bench.rig.brokers, topic, PARTITIONS]
-            output_of(*command)  # Whoever goes first must not pay for a cold broker.
-            usage = bench.rig.measure(*command)
-            require(json.loads(usage.output)["records"] == source.records, f"it counted {usage.output!r}")
-            yield Result("race", case, "librdkafka, only counting", peer_figures(usage, source))
+            count_records(bench, source)  # Whoever goes first must not pay for a cold broker.
+            runs["librdkafka, only counting"] = partial(count_records, bench, source)
         for store, title in bench.stores.items():
-            data, usage = self.load(bench, store)
-            require_views(data, {"order_summary": expected})
-            yield Result("race", case, f"viewkeeper, {title}", usage.figures(source.events))
-            if self.keeps_stores:
-                bench.kept[self, store] = data
-            else:
-                shutil.rmtree(data)
+            runs[f"viewkeeper, {title}"] = partial(self.run_viewkeeper, bench, store, source, expected)
         for peer in self.peers:
             if peer in bench.programs:
-                data = bench.rig.new_folder()
-                java = java_peer(peer, data)
-                usage = bench.rig.measure(*java, "run", data, bench.rig.brokers, topic, source.records)
-                require_rows(peer, output_of(*java, "dump", data), expected)
-                yield Result("race", case, JAVA_PEERS[peer][0], peer_figures(usage, source))
-                shutil.rmtree(data)
+                runs[JAVA_PEERS[peer][0]] = partial(run_peer, bench, peer, source, expected)
+        for found in in_turns(runs, 1 if self.keeps_stores else bench.rounds).items():
+            yield Result("race", case, *found)
+
+    def run_viewkeeper(self, bench: Bench, store: str, source: Input, expected: Rows) -> Figures:
+        data, usage = self.load(bench, store)
+        require_views(data, {"order_summary": expected})
+        if self.keeps_stores:
+            bench.kept[self, store] = data
+        else:
+            shutil.rmtree(data)
+        return usage.figures(source.events)
 
     def load(self, bench: Bench, store: str) -> tuple[Path, Usage]:
         return catch_up(bench, store, *SUMMARY_FLAGS, *self.input(bench).flags(bench.rig))
+
+
+def count_records(bench: Bench, source: Input) -> Figures:
+    usage = bench.rig.measure(CEILING, bench.rig.brokers, f"{source.prefix}.{ROOT_TOPIC}", PARTITIONS)
+    require(json.loads(usage.output)["records"] == source.records, f"it counted {usage.output!r}")
+    return peer_figures(usage, source)
+
+
+def run_peer(bench: Bench, peer: str, source: Input, expected: Rows) -> Figures:
+    data = bench.rig.new_folder()
+    java = java_peer(peer, data)
+    usage = bench.rig.measure(*java, "run", data, bench.rig.brokers, f"{source.prefix}.{ROOT_TOPIC}", source.records)
+    require_rows(peer, output_of(*java, "dump", data), expected)
+    shutil.rmtree(data)
+    return peer_figures(usage, source)
 
 
 def java_peer(peer: str, data: Path) -> list[str]:
@@ -83,7 +96,7 @@ def java_peer(peer: str, data: Path) -> list[str]:
     return ["java", *PEER_JVM, *properties, "-cp", f"{data}/classes:{jars}", main]
 
 
-def peer_figures(usage: Usage, source: Input) -> dict[str, float]:
+def peer_figures(usage: Usage, source: Input) -> Figures:
     """A peer's clock runs only from its first record until its view is on disk."""
     usage.seconds = json.loads(usage.output.splitlines()[-1])["span"]
     return usage.figures(source.events)

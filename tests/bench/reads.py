@@ -7,11 +7,10 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from statistics import median
 
 import orjson
 import psycopg
-from bench import Bench, Result, Results
+from bench import Bench, Figures, Result, Results, in_turns
 from catch_up import SUMMARY, SUMMARY_FLAGS
 from inputs import canonical, require_rows, rows_of
 from live import RATE, summaries
@@ -22,15 +21,12 @@ from shop import UndeletedShop
 from wire import ROOT_TOPIC, Connector, Form, Record
 
 SECONDS = 5
-ROUNDS = 3
 LOADS_WITH_EVENTS = 5  # In each round.
 TICK_SECONDS = 0.01  # Between the producer's batches.
 TICKS_BETWEEN_CHECKS = 2
 WHOLE_BATCHES = {"linger.ms": 5}  # The default of Debezium's Java producer.
 BY_KEY = "SELECT * FROM order_summary WHERE id = KEY"
 LINES = "application/x-ndjson"
-
-Figures = dict[str, float]
 
 
 class Traffic:
@@ -79,14 +75,8 @@ def warm_up(bench: Bench, service: Service, keys: int) -> None:
     bench.clients.wrk(service.address, f"{ROWS}/KEY", keys, bench.seconds(2))
 
 
-def in_turns(loads: dict[str, Callable[[], Figures]], rounds: int) -> dict[str, Figures]:
-    """The median of each figure. The loads take turns, so that a change in the machine's speed meets them all."""
-    runs = [{name: load() for name, load in loads.items()} for _ in range(rounds)]
-    return {name: {key: median(run[name][key] for run in runs) for key in runs[0][name]} for name in loads}
-
-
 def reads(bench: Bench) -> Results:
-    history, rounds = bench.history(1_500_000, UndeletedShop), max(1, round(ROUNDS * min(bench.size, 1)))
+    history, rounds = bench.history(1_500_000, UndeletedShop), bench.rounds
     preloaded, shop = bench.inputs.topics(history, Form()), history.begin()
     for _ in shop.transactions(history.events):
         pass
