@@ -1,5 +1,6 @@
 #include "tests/fault/workloads.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "tests/fault/disk.h"
@@ -14,6 +15,13 @@ void ApplyAll(const Site& site) { Node(site).RunTo(site.last_step()); }
 
 void ApplyHalf(const Site& site) {
   InChild([&] { Node(site).RunTo(site.last_step() / 2); });
+}
+
+// A history's first commit may be too small to be undone in several writes.
+void KillBeforeLargestCommit(const Site& site) {
+  const std::vector<Step>& steps = site.history.steps;
+  const auto largest = std::ranges::max_element(steps, {}, [](const Step& step) { return step.deliveries.size(); });
+  KillBeforeCommit(site, largest - steps.begin());
 }
 
 void ResumeApplying(const Site& site) {
@@ -81,6 +89,7 @@ void ResumeRestoring(const Site& site) {
 constexpr Workload kWorkloads[] = {
     {"applying", [](const Site&) {}, ApplyAll, ResumeApplying},
     {"recovering", [](const Site& site) { KillBeforeCommit(site, 1); }, ApplyAll, ResumeApplying},
+    {"recovering from a large commit", KillBeforeLargestCommit, ApplyAll, ResumeApplying},
     {"changing views", ApplyHalf, ChangeViews, ResumeChangingViews},
     {"backing up", ApplyHalf, BackUp, ResumeBackingUp},
     {"restoring", LeaveOnlyABackup, Restore, ResumeRestoring},
