@@ -25,13 +25,13 @@ bool HasRoom(const Parcel& parcel, size_t records) {
 }  // namespace
 
 ParcelReader::ParcelReader(RecordSource& source, std::span<const TableLayout> tables, const StoreStatus& stored,
-                           const MergeOptions& merge, bool keeps_order, std::vector<RecordName> to_skip,
-                           DecodeOptions formats)
+                           const IngestOptions& options, bool keeps_order)
     : source_(source),
-      decoder_(tables, std::move(formats)),
+      decoder_(tables, options.formats),
       sequencer_(stored),
-      merger_(sequencer_, tables, stored, merge, keeps_order),
-      skipper_(std::move(to_skip)) {
+      merger_(sequencer_, tables, stored, options.merge, keeps_order),
+      skipper_(options.skip.records),
+      turns_(sequencer_, options.budget) {
   decoder_.Resume(stored.partitions);
 }
 
@@ -49,10 +49,17 @@ void ParcelReader::Run(ParcelQueue& queue, Monitor& monitor) {
     parcel->transactions = merger_.TakeState();
     parcel->holdup = merger_.holdup();
     if (parcel->holdup && parcel->is_last) parcel->milestone.frontier_us = 0;
+    TakeTurns(parcel->batch);
     const bool is_last = parcel->is_last;
     queue.Push(std::move(parcel));
     if (is_last) return;
   }
+}
+
+// The merger would have to hold a partition's whole turn until the others had caught up with it.
+void ParcelReader::TakeTurns(const ChangeBatch& batch) {
+  if (merger_.is_engaged() ? turns_.End() : turns_.Note(batch, groups_cached_, PartitionTurns::Clock::now()))
+    source_.Rest(turns_.resting());
 }
 
 // Releasing comes before reading, so no more is held than must be.

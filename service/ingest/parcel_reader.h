@@ -1,11 +1,14 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <span>
 
 #include "service/cdc/decoder.h"
+#include "service/ingest/ingest_options.h"
 #include "service/ingest/merger.h"
 #include "service/ingest/parcel_queue.h"
+#include "service/ingest/partition_turns.h"
 #include "service/ingest/record_source.h"
 #include "service/ingest/sequencer.h"
 
@@ -16,13 +19,16 @@ namespace viewkeeper {
 class ParcelReader {
  public:
   ParcelReader(RecordSource& source, std::span<const TableLayout> tables, const StoreStatus& stored,
-               const MergeOptions& merge, bool keeps_order, std::vector<RecordName> to_skip, DecodeOptions formats);
+               const IngestOptions& options, bool keeps_order);
 
   // Returns after the last parcel, or when the queue is closed.
   void Run(ParcelQueue& queue, Monitor& monitor);
+  // From Engine::groups_cached(). Called from another thread.
+  void NoteGroupsCached(size_t count) { groups_cached_ = count; }
 
  private:
   void Fill(Parcel& parcel);
+  void TakeTurns(const ChangeBatch& batch);
   bool Release(Parcel& parcel, size_t& records);
   void Take(const Delivery& delivery, Parcel& parcel);
   Status Take(std::span<const Record> records, Parcel& parcel);
@@ -34,6 +40,8 @@ class ParcelReader {
   Sequencer sequencer_;
   Merger merger_;
   RecordSkipper skipper_;
+  PartitionTurns turns_;
+  std::atomic<size_t> groups_cached_ = 0;
   std::optional<Error> fault_;  // Ends the reading once the merger has released what it can.
 };
 

@@ -25,8 +25,9 @@ constexpr std::chrono::seconds kHoldupPatience{12};  // With until_caught_up.
 // Applies parcels, and decides when to commit.
 class Writer {
  public:
-  Writer(ParcelQueue& queue, Engine& engine, Monitor& monitor, const IngestOptions& options)
-      : queue_(queue),
+  Writer(ParcelReader& reader, ParcelQueue& queue, Engine& engine, Monitor& monitor, const IngestOptions& options)
+      : reader_(reader),
+        queue_(queue),
         look_ahead_(queue),
         engine_(engine),
         monitor_(monitor),
@@ -87,6 +88,7 @@ class Writer {
       const Result<ApplyCounts> counts = engine_.Apply(parcel.batch);
       RETURN_IF_ERROR(counts);
       uncommitted_ += {.applied = counts->applied, .repeats = counts->repeats};
+      reader_.NoteGroupsCached(engine_.groups_cached());
       has_writes_ = true;
     }
     for (const SkippedRecord& record : parcel.skipped) RETURN_IF_ERROR(engine_.NoteSkipped(record));
@@ -170,6 +172,7 @@ class Writer {
     changes_reported_ = changes;
   }
 
+  ParcelReader& reader_;
   ParcelQueue& queue_;
   LookAhead look_ahead_;
   Engine& engine_;
@@ -198,10 +201,9 @@ Result<RecordCounts> Ingest(RecordSource& source, Engine& engine, Monitor& monit
                             const std::atomic<bool>& stop) {
   const std::span<const TableLayout> tables = engine.schema().tables();
   ParcelQueue queue(tables, options.budget.decoded_queue_bytes());
-  ParcelReader reader(source, tables, *engine.status(), options.merge, engine.keeps_history(), options.skip.records,
-                      options.formats);
+  ParcelReader reader(source, tables, *engine.status(), options, engine.keeps_history());
   std::thread reading([&] { reader.Run(queue, monitor); });
-  Result<RecordCounts> outcome = Writer(queue, engine, monitor, options).Run(stop);
+  Result<RecordCounts> outcome = Writer(reader, queue, engine, monitor, options).Run(stop);
   queue.Close();
   source.Interrupt();
   if (options.formats.registry) options.formats.registry->SetInterrupted(true);

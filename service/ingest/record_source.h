@@ -28,6 +28,13 @@ struct Survey {
   int64_t time_us = 0;  // The wall clock, from 1970, once they were known.
 };
 
+struct PartitionName {
+  std::string topic;
+  int32_t partition = 0;
+
+  bool operator==(const PartitionName&) const = default;
+};
+
 // A partition has no undelivered record below `offset`.
 struct OffsetReached {
   std::string topic;
@@ -53,6 +60,9 @@ class RecordSource {
   // Takes what has arrived. If that is nothing and `may_wait`, waits for up to a tenth of a second. `sequencer` has
   // seen every earlier delivery; it says where partitions start, and which survey is wanted.
   virtual Delivery Poll(const Sequencer& sequencer, bool may_wait) = 0;
+
+  // From the next poll on, these partitions may be left unread, and all others are read.
+  virtual void Rest(const std::vector<PartitionName>& /*partitions*/) {}
 
   // Adds to the place of an error in the last delivery what the source knows beyond topic, partition and offset.
   virtual Error Locate(Error error) const { return error; }

@@ -25,6 +25,16 @@ int64_t Sequencer::ReadTo(std::string_view topic, int32_t partition) const {
   return found == partitions_.end() ? -1 : found->second.read_to;
 }
 
+std::vector<PartitionName> Sequencer::Partitions() const {
+  std::vector<PartitionName> names;
+  for (const auto& [name, partition] : partitions_) names.push_back({name.first, name.second});
+  return names;
+}
+
+int64_t Sequencer::RecordsLeft(const PartitionName& name) const {
+  return partitions_.at({name.topic, name.partition}).records_left();
+}
+
 bool Sequencer::HasRead(const Record& record) {
   return record.offset != kNoOffset && record.offset < PartitionOf(record.topic, record.partition).progress.next_offset;
 }
@@ -126,9 +136,7 @@ Milestone Sequencer::Cut(ChangeBatch& batch) {
   milestone.frontier_us = frontier_us_;
   if (has_survey_) {
     int64_t left = 0;
-    for (const auto& [name, partition] : partitions_) {
-      left += std::max<int64_t>(partition.end - partition.progress.next_offset, 0);
-    }
+    for (const auto& [name, partition] : partitions_) left += partition.records_left();
     milestone.records_left = left;
   }
   return milestone;

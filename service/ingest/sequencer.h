@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -46,6 +47,9 @@ class Sequencer {
   const PartitionProgress* Find(std::string_view topic, int32_t partition) const;
   // The offset below which the source has confirmed that all was read. -1 if it has not.
   int64_t ReadTo(std::string_view topic, int32_t partition) const;
+  std::vector<PartitionName> Partitions() const;
+  // Offsets short of its last known end. Requires: the partition has been seen.
+  int64_t RecordsLeft(const PartitionName& name) const;
   bool knows_any_partition() const { return !partitions_.empty(); }
   int64_t frontier_us() const { return frontier_us_; }
   // Whether the frontier waits for records that Kafka holds, or for its word that there are none.
@@ -76,6 +80,8 @@ class Sequencer {
     int64_t end = -1;      // -1 if the last survey did not find the partition.
     int64_t round_end = -1;
     bool has_moved = false;
+
+    int64_t records_left() const { return std::max<int64_t>(end - progress.next_offset, 0); }
   };
 
   struct Round {

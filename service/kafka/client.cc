@@ -255,8 +255,7 @@ std::optional<int64_t> KafkaClient::CountConnectorHeartbeats(std::chrono::millis
 Status KafkaClient::UpdateOffsets(int64_t which, int64_t PartitionRange::*member, std::vector<PartitionRange>& ranges,
                                   std::chrono::milliseconds timeout) {
   if (ranges.empty()) return {};
-  const Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy> list(
-      rd_kafka_topic_partition_list_new(static_cast<int>(ranges.size())));
+  const PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(ranges.size())));
   for (const PartitionRange& range : ranges) {
     rd_kafka_topic_partition_list_add(list.get(), range.topic.c_str(), range.partition)->offset = which;
   }

@@ -31,6 +31,13 @@ using Owned = std::unique_ptr<T, Destroyer<kDestroy>>;
 
 using KafkaEvent = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
 using KafkaQueue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
+
+inline PartitionList ListOf(const std::string& topic, int32_t partition) {
+  PartitionList list(rd_kafka_topic_partition_list_new(1));
+  rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition);
+  return list;
+}
 
 // librdkafka stops fetching when its queue holds this many records, or the budget's bytes.
 inline size_t QueuedRecordsMax(const MemoryBudget& budget) { return budget.kafka_queue_bytes() / 512; }

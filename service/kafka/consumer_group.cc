@@ -13,8 +13,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kQuestionTimeout{2000};
 
-using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
-
 class KafkaGroup final : public ConsumerGroup {
  public:
   KafkaGroup(std::unique_ptr<KafkaClient> client, std::string group, std::string topic, std::string address)
@@ -45,8 +43,7 @@ class KafkaGroup final : public ConsumerGroup {
 
  private:
   Status Subscribe() {
-    const PartitionList topics(rd_kafka_topic_partition_list_new(1));
-    rd_kafka_topic_partition_list_add(topics.get(), topic_.c_str(), RD_KAFKA_PARTITION_UA);
+    const PartitionList topics = ListOf(topic_, RD_KAFKA_PARTITION_UA);
     const rd_kafka_resp_err_t code = rd_kafka_subscribe(client_->handle(), topics.get());
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return {};
     return MakeError(sqlstate::kWrongState, "cannot subscribe to topic {}: {}", topic_, rd_kafka_err2str(code));

@@ -39,7 +39,8 @@ void Prefetch(const rd_kafka_message_t& message) {
   if (message.payload != nullptr) PrefetchBytes(message.payload, message.len + kTypicalHeaderBytes);
 }
 
-// librdkafka's batch calls lose records if partitions are started or stopped meanwhile, so Poll() does all of these.
+// librdkafka's batch calls lose records if partitions are started, paused or stopped meanwhile, so Poll() does all of
+// these.
 class KafkaSource : public RecordSource {
  public:
   KafkaSource(KafkaSourceOptions options, std::unique_ptr<KafkaClient> client, Monitor& monitor)
@@ -58,6 +59,7 @@ class KafkaSource : public RecordSource {
     surveyor_.Request(sequencer.survey_request());
     Delivery delivery{.survey = surveyor_.Take()};
     Status status = delivery.survey ? Follow(delivery.survey->ranges, sequencer, delivery) : CheckPatience();
+    if (status.ok() && to_rest_) status = TakeTurns(*std::exchange(to_rest_, std::nullopt));
     if (status.ok()) {
       status = Consume(may_wait && !delivery.survey, delivery);
     } else {
@@ -68,6 +70,8 @@ class KafkaSource : public RecordSource {
     return delivery;
   }
 
+  void Rest(const std::vector<PartitionName>& partitions) override { to_rest_ = partitions; }
+
   void Interrupt() override { rd_kafka_queue_yield(queue_.get()); }
 
  private:
@@ -77,6 +81,7 @@ class KafkaSource : public RecordSource {
     uint64_t last_hash = 0;    // 0 if unknown.
     // Reading resumes at the last record, to see that this is still the topic that was applied.
     bool is_checking = false;
+    bool is_resting = false;
     std::optional<Clock::time_point> away_since;  // Set when touch was lost, until the partition answers.
     rd_kafka_resp_err_t last_error = RD_KAFKA_RESP_ERR_NO_ERROR;
   };
@@ -197,9 +202,33 @@ class KafkaSource : public RecordSource {
     return {};
   }
 
-  Status FetchAgain(Topic& topic, int32_t number) {
+  void StopFetching(Topic& topic, int32_t number) {
     rd_kafka_consume_stop(topic.handle.get(), number);
+    if (std::exchange(topic[number].is_resting, false))
+      rd_kafka_resume_partitions(client_->handle(), ListOf(topic.name, number).get());
+  }
+
+  Status FetchAgain(Topic& topic, int32_t number) {
+    StopFetching(topic, number);
     return Fetch(topic, number, topic[number]);
+  }
+
+  // One that has rested is checked like one that was out of touch.
+  Status TakeTurns(const std::vector<PartitionName>& resting) {
+    for (auto& [name, topic] : topics_) {
+      for (int32_t number = topic.first; number < topic.end(); ++number) {
+        Partition& partition = topic[number];
+        const bool rests = std::ranges::count(resting, PartitionName{name, number}) > 0;
+        if (partition.is_resting && !rests) RETURN_IF_ERROR(FetchAgain(topic, number));
+        if (partition.is_resting || !rests) continue;
+        Log(LogLevel::kDebug, "resting at {}", PlaceInKafka(name, number, partition.next_offset));
+        // A stopped partition would keep the answer to its last fetch in memory until it was started again.
+        rd_kafka_pause_partitions(client_->handle(), ListOf(name, number).get());
+        partition.is_resting = true;
+        if (!partition.away_since) partition.away_since = last_touch_;
+      }
+    }
+    return {};
   }
 
   // After an outage, a frozen process or a long wait for the writer, drops what was fetched and checks every place.
@@ -213,15 +242,14 @@ class KafkaSource : public RecordSource {
     for (auto& [name, topic] : topics_) {
       for (int32_t number = topic.first; number < topic.end(); ++number) {
         if (!topic[number].away_since) topic[number].away_since = since;
-        RETURN_IF_ERROR(FetchAgain(topic, number));
+        if (!topic[number].is_resting) RETURN_IF_ERROR(FetchAgain(topic, number));
       }
     }
     return {};
   }
 
-  static void StopReading(Topic& topic) {
-    for (int32_t number = topic.first; number < topic.end(); ++number)
-      rd_kafka_consume_stop(topic.handle.get(), number);
+  void StopReading(Topic& topic) {
+    for (int32_t number = topic.first; number < topic.end(); ++number) StopFetching(topic, number);
     topic.partitions.clear();
   }
 
@@ -341,6 +369,7 @@ class KafkaSource : public RecordSource {
   std::map<std::string, Topic, std::less<>> topics_;
   std::map<std::string, std::optional<std::chrono::milliseconds>> delete_retentions_;
   std::string absence_;
+  std::optional<std::vector<PartitionName>> to_rest_;  // At the next poll.
   Clock::time_point last_touch_ = Clock::now();
   std::array<rd_kafka_message_t*, kPollRecordsMax> messages_{};
   size_t message_count_ = 0;

@@ -56,14 +56,14 @@ class OrderLog:
         self.end_transaction()
         return self
 
-    def write(self, count: int, client_bytes: int = 1) -> None:
+    def write(self, count: int, client_bytes: int = 1, active: range = range(1, 20)) -> None:
         for _ in range(count):
             self._lsn += 1
             columns = {"client": self._random.choice("abc") * client_bytes, "status": f"S{self._lsn % 7}"}
             if self._lsn % 2 == 0:
                 self._send(event(self._lsn, self._lsn, **columns))
             else:
-                self._send(event(self._random.randrange(1, 20), self._lsn, op=self._random.choice("uuud"), **columns))
+                self._send(event(self._random.choice(active), self._lsn, op=self._random.choice("uuud"), **columns))
         self._flush()
 
     def widen(self, partitions: int) -> None:

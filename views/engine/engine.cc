@@ -316,6 +316,8 @@ std::optional<std::string> Engine::load_bookmark() const {
 
 uint64_t Engine::keys_recomputed() const { return impl_->live->views.workshop().keys_recomputed; }
 
+size_t Engine::groups_cached() const { return impl_->live->database.TableGroupsCached(); }
+
 Result<ViewReader> Engine::Read() const {
   return Catch([&] {
     const Impl::Edition* edition = impl_->settled;

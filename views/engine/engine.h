@@ -125,6 +125,8 @@ class Engine {
 
   // The work done since opening. Writer thread only.
   uint64_t keys_recomputed() const;
+  // How many groups of source rows fit the cache, or 0 while all do. Writer thread only.
+  size_t groups_cached() const;
 
   // The last commit.
   Result<ViewReader> Read() const;

@@ -19,6 +19,7 @@ Database::Database(const Plan& plan, Store& store, const MemoryBudget& budget) :
     }
   }
   for (const auto& [space, family] : families) {
+    table_spaces_.push_back(&cache_.Space(space));
     for (TableRows* member : family) member->SetFamily(family);
   }
   const Conventions& conventions = plan.catalog.conventions;
@@ -28,6 +29,12 @@ Database::Database(const Plan& plan, Store& store, const MemoryBudget& budget) :
   for (const SummaryPlan& summary : plan.summaries) {
     summaries_.push_back(std::make_unique<Summary>(cache_, summary, relation(summary.relation), conventions));
   }
+}
+
+size_t Database::TableGroupsCached() const {
+  size_t count = 0;
+  for (const GroupSpace* space : table_spaces_) count += space->groups_cached();
+  return cache_.has_evicted() ? count : 0;
 }
 
 void Database::Observe(ReadObserver* observer) {

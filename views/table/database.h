@@ -25,6 +25,8 @@ class Database {
   TableRows& table(RelationId id) { return static_cast<TableRows&>(*relations_[id]); }
   StageRows& stage_rows(RelationId id) { return static_cast<StageRows&>(*relations_[id]); }
   Summary& summary(uint32_t id) { return *summaries_[id]; }
+  // How many groups of source rows are in the cache. 0 until it has had to drop any.
+  size_t TableGroupsCached() const;
 
   // Reports the rows that Scan() visits, and the summaries that are read. May be null.
   void Observe(ReadObserver* observer);
@@ -51,6 +53,7 @@ class Database {
   const Plan& plan_;
   GroupCache cache_;
   ReadObserver* observer_ = nullptr;
+  std::vector<const GroupSpace*> table_spaces_;
   std::vector<std::unique_ptr<Relation>> relations_;
   std::vector<std::unique_ptr<RowIndex>> indexes_;
   std::vector<std::unique_ptr<Summary>> summaries_;

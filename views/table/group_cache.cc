@@ -87,6 +87,7 @@ void GroupCache::Shrink() {
 
 // Says whether it freed enough. Within a few turns of the rings, nearly all that is unchanged goes.
 bool GroupCache::Evict() {
+  has_evicted_ = true;
   const auto target = static_cast<int64_t>(bytes_max_ / 16 * 15);
   for (size_t sweeps = 0; ledger_.memory_bytes > target && sweeps < 4 * kSweepsPerTurn; ++sweeps) {
     for (LargeGroup* group : ledger_.large_groups) group->Sweep();

@@ -19,6 +19,7 @@ class GroupCache {
   Store& store() const { return ledger_.store; }
 
   bool has_writes() const { return spilled_ || ledger_.dirty_groups > 0; }
+  bool has_evicted() const { return has_evicted_; }
   // Whether so much has changed that more might not fit one commit.
   bool IsFull() const;
   // Whether it will be within about two more calls of this, by how it has filled since the last.
@@ -96,6 +97,7 @@ class GroupCache {
   GroupLedger ledger_;
   size_t bytes_max_;
   bool spilled_ = false;
+  bool has_evicted_ = false;
   // Of the cache, for the groups that changes come to. The views that follow from them need more.
   double dirty_share_ = kUsualDirtyShare;
   double share_last_seen_ = 0;

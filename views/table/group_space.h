@@ -18,6 +18,8 @@ class GroupSpace {
  public:
   GroupSpace(GroupLedger& ledger, SpaceId id);
 
+  size_t groups_cached() const { return ring_.size(); }
+
   // A group with no entries is as good as none, so this always gives one. It is valid until the next Sweep().
   Group& At(std::string_view key) {
     const TaggedKey tagged(key);

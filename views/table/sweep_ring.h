@@ -15,6 +15,7 @@ inline constexpr size_t kSweepsPerTurn = 64;
 template <typename Pointer>
 class SweepRing {
  public:
+  size_t size() const { return items_.size(); }
   void Add(Pointer item) { items_.push_back(std::move(item)); }
   void Remove(const Pointer& item) { std::erase(items_, item); }
 

@@ -152,6 +152,34 @@ TEST_F(KafkaSourceTest, TrimmingAheadOfASlowReaderIsAFault) {
   ExpectFault("Kafka no longer has this offset");
 }
 
+TEST_F(KafkaSourceTest, APartitionThatRestsGoesOnWhereItStopped) {
+  Produce("shop.a", 0, {"1"});
+  Open();
+  EXPECT_EQ(CatchUp(), Payloads{"1"});
+  Produce("shop.a", 0, {"2"});  // It may be fetched, but is not delivered.
+  source_->Rest({{"shop.a", 0}});
+  Produce("shop.a", 0, {"3"});
+  Produce("shop.a", 1, {"4"});
+  EXPECT_EQ(Take(1), Payloads{"4"});
+  source_->Rest({{"shop.a", 1}});
+  Produce("shop.a", 1, {"5"});
+  EXPECT_EQ(Take(2), (Payloads{"2", "3"}));
+  source_->Rest({});
+  EXPECT_EQ(Take(1), Payloads{"5"});
+}
+
+TEST_F(KafkaSourceTest, TrimmingAPartitionThatRestsIsAFault) {
+  Open();
+  CatchUp();
+  source_->Rest({{"shop.a", 0}});
+  Produce("shop.a", 1, {"1"});
+  EXPECT_EQ(Take(1), Payloads{"1"});
+  Overfill("shop.a");
+  source_->Rest({});
+  ExpectFault("partition 0 offset 0: Kafka no longer has this offset");
+  EXPECT_TRUE(payloads_.empty());
+}
+
 TEST_F(KafkaSourceTest, OnlyANewStoreStartsOnATrimmedPartition) {
   Overfill("shop.a");
   Open({{"shop.a", 1, 0}});
