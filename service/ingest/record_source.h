@@ -32,7 +32,7 @@ struct PartitionName {
   std::string topic;
   int32_t partition = 0;
 
-  bool operator==(const PartitionName&) const = default;
+  auto operator<=>(const PartitionName&) const = default;
 };
 
 // A partition has no undelivered record below `offset`.

@@ -10,7 +10,6 @@
 namespace viewkeeper {
 
 using Random = std::mt19937;
-using PartitionName = std::pair<std::string, int32_t>;
 
 inline int Below(Random& random, size_t limit) { return static_cast<int>(random() % limit); }
 
@@ -50,19 +49,20 @@ class FakeKafka final : public RecordSource {
     if (sequencer.survey_request().ticket > ticket_ && (ticket_ == 0 || Below(random_, 4) == 0)) {
       delivery.survey = {.ticket = ticket_ = sequencer.survey_request().ticket};
       for (const auto& [name, log] : logs_)
-        delivery.survey->ranges.push_back({name.first, name.second, 0, std::ssize(log)});
+        delivery.survey->ranges.push_back({name.topic, name.partition, 0, std::ssize(log)});
     }
     Produce(Below(random_, 3));
     const auto& [name, log] = *std::next(logs_.begin(), Below(random_, logs_.size()));
-    const PartitionProgress* stored = sequencer.Find(name.first, name.second);
+    const PartitionProgress* stored = sequencer.Find(name.topic, name.partition);
     int64_t& next = next_.try_emplace(name, stored != nullptr ? stored->next_offset : 0).first->second;
     records_.clear();
     for (int count = 1 + Below(random_, batch_max_); count > 0 && next < std::ssize(log); --count, ++next) {
-      records_.push_back({.topic = name.first, .partition = name.second, .offset = next, .payload = log[next]->json});
+      records_.push_back(
+          {.topic = name.topic, .partition = name.partition, .offset = next, .payload = log[next]->json});
       records_.back().timestamp_ms = log[next]->timestamp_ms;
     }
     delivery.records = records_;
-    if (next == std::ssize(log)) delivery.reached.push_back({name.first, name.second, next});
+    if (next == std::ssize(log)) delivery.reached.push_back({name.topic, name.partition, next});
     return delivery;
   }
 

@@ -55,7 +55,7 @@ class Model {
     for (int changes = 1 + Below(random_, Below(random_, 20) == 0 ? 200 : 4); changes > 0; --changes) {
       ++event.lsn;
       const int id = Change(event);
-      const PartitionName partition(event.table, id % (kPartitions - 1));
+      const PartitionName partition{event.table, id % (kPartitions - 1)};
       out.push_back({partition, event.Json()});
       if (event.op == 'd') out.push_back({partition, "null"});
     }

@@ -163,11 +163,12 @@ class Bank {
       counts += fmt::format(R"({}{{"data_collection":"public.{}","event_count":{}}})", counts.empty() ? "" : ",", table,
                             count);
     const std::string id = fmt::format("{}:{}", event.transaction, end != nullptr ? CommitOf(number) : event.lsn);
-    return {{name + ".transaction", std::hash<std::string>()(id) % habits_.transaction_partitions},
-            fmt::format(R"({{"status":"{}","id":"{}","event_count":{},"data_collections":{},"ts_ms":{}}})",
-                        end != nullptr ? "END" : "BEGIN", id, end != nullptr ? std::to_string(end->total) : "null",
-                        end != nullptr ? "[" + counts + "]" : "null", event.time_us / 1000),
-            Now() / 1000};
+    return {
+        {name + ".transaction", static_cast<int32_t>(std::hash<std::string>()(id) % habits_.transaction_partitions)},
+        fmt::format(R"({{"status":"{}","id":"{}","event_count":{},"data_collections":{},"ts_ms":{}}})",
+                    end != nullptr ? "END" : "BEGIN", id, end != nullptr ? std::to_string(end->total) : "null",
+                    end != nullptr ? "[" + counts + "]" : "null", event.time_us / 1000),
+        Now() / 1000};
   }
 
   // The server may resend transactions from before the stored position, and of those the connector skips only the

@@ -238,7 +238,7 @@ TEST_F(OneBank, ARenamedTransactionTopicIsFoundByItsIds) {
   for (int i = 0; i < 20; ++i) bank.Transact({i, i + 1});
   sent_ = bank.Send();
   for (Sent& sent : sent_) {
-    if (sent.partition.first == "bank0.transaction") sent.partition.first = "commits";
+    if (sent.partition.topic == "bank0.transaction") sent.partition.topic = "commits";
   }
   topics_["commits"] = topics_.extract("bank0.transaction").mapped();
   Auditor auditor({}, banks_, false);
@@ -251,7 +251,7 @@ TEST_F(OneBank, OneTopicMayHoldEventsAndEndsAlike) {
   Bank& bank = Open({.transaction_partitions = 3});
   for (int i = 0; i < 40; ++i) bank.Transact({i, i + 1});
   sent_ = bank.Send();
-  for (Sent& sent : sent_) sent.partition.first = "everything";
+  for (Sent& sent : sent_) sent.partition.topic = "everything";
   Auditor auditor({}, banks_, false);
   FakeKafka kafka(random_, sent_, {{"everything", 3}});
   auditor.CatchUp(kafka);
@@ -300,7 +300,7 @@ TEST_F(OneBank, OnlyTheFirstTransactionWaitsForTheClock) {
     ChangeBatch batch(schema.tables());
     size_t whole = 0;
     for (const auto& [name, json, timestamp_ms] : bank.Send()) {
-      Record record{.topic = name.first, .partition = name.second, .offset = ends[name]++, .payload = json};
+      Record record{.topic = name.topic, .partition = name.partition, .offset = ends[name]++, .payload = json};
       record.timestamp_ms = 1000 * (1 + static_cast<int64_t>(whole));  // Each transaction is sent at one go.
       const Decoded decoded = decoder.Decode(record, merger.EmptiedBatch()).OrThrow();
       merger.Hold(record, decoded);
