@@ -27,6 +27,7 @@ int64_t Sequencer::ReadTo(std::string_view topic, int32_t partition) const {
 
 std::vector<PartitionName> Sequencer::Partitions() const {
   std::vector<PartitionName> names;
+  names.reserve(partitions_.size());
   for (const auto& [name, partition] : partitions_) names.push_back({name.first, name.second});
   return names;
 }
