@@ -127,6 +127,11 @@ class Conversation final : public Protocol {
 
   Then Dispatch(const Route& route, std::string& output) {
     if ((route.traits & Route::kQuick) != 0) return Send(Answer(route, *venue_.site, request_), output);
+    if ((route.traits & Route::kOftenQuick) != 0 && request_.target.size() <= Attempt::kRequestBytesMax) {
+      HttpResponse response;
+      if (attempts_.Try([&] { response = Answer(route, *venue_.site, request_); }))
+        return Send(std::move(response), output);
+    }
     job_ = std::make_shared<Job>();
     job_->request = std::exchange(request_, {});
     Assign(venue_, job_, wake_,
@@ -203,6 +208,7 @@ class Conversation final : public Protocol {
   RequestReader reader_;
   HttpRequest request_;
   Framing framing_;
+  Attempts attempts_{venue_.attempt_time};
   Clock::time_point idle_since_ = venue_.now();
   std::shared_ptr<void> lease_;  // Of the response that is being sent.
 

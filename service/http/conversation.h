@@ -10,6 +10,7 @@
 #include "service/access/workers.h"
 #include "service/http/gateway.h"
 #include "service/http/route.h"
+#include "views/base/attempt.h"
 
 namespace viewkeeper {
 
@@ -24,6 +25,7 @@ struct Venue {
   std::chrono::steady_clock::time_point (*now)() = [] { return std::chrono::steady_clock::now(); };
   const Gateway* gateway = nullptr;
   Workers* peer_workers = nullptr;  // For its responses that await a peer.
+  std::chrono::microseconds attempt_time = Attempt::kUsualTime;
 };
 
 // HTTP/1.1 with one client. Its requests are answered one at a time, in order.

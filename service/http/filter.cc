@@ -7,6 +7,7 @@
 
 #include "service/http/limits.h"
 #include "service/http/url_terms.h"
+#include "views/base/attempt.h"
 
 namespace viewkeeper {
 namespace {
@@ -243,6 +244,7 @@ Filter FilterParser::Negate(const Filter& filter) const {
 }
 
 void FilterParser::CountPatterns(size_t patterns) {
+  Attempt::GiveUpIfRunning();
   patterns_ += patterns;
   if (patterns_ <= kPatternsMax) return;
   Throw(MakeError(sqlstate::kLimitExceeded, "the filters hold over {} regular expressions", kPatternsMax)

@@ -4,6 +4,7 @@
 
 #include "service/http/probes.h"
 #include "service/http/route.h"
+#include "views/base/attempt.h"
 #include "views/base/interruption.h"
 #include "views/engine/read_path.h"
 #include "views/expr/evaluate.h"
@@ -34,6 +35,7 @@ Listing::Listing(ViewReader reader, size_t view, std::span<const Target::Paramet
   for (const Filter& filter : query.filters) {
     if (!filter.is_exact) tests_.push_back(filter.test);
   }
+  if (!tests_.empty()) Attempt::GiveUpIfRunning();  // One row's test may take long.
   request_.may_match = [this](RowView row) { return MayMatch(row); };
   place_ = std::move(query.after);
   if (!has_more()) return;
@@ -45,10 +47,11 @@ void Listing::ReadSlice(std::string& out, size_t bytes) {
   const Clock::time_point end = CheckTime() + kSliceTime;
   const auto check_time = [&] { CheckTime(); };
   const Interruption interruption(check_time);
-  request_.should_pause = [&] { return out.size() >= bytes || Clock::now() >= end; };
+  request_.should_pause = [&] { return out.size() >= bytes || (!Attempt::is_running() && Clock::now() >= end); };
   // With all its rows, a page still looks on for another, to tell whether it is the last.
   while (has_more()) {
     const uint64_t probe = place_.probe;
+    Attempt::NoteRow(0);  // It may find none.
     Aim(probes_[probe]);
     if (!ReadByKey(out)) ReadRange(out);
     if (place_.probe == probe || request_.should_pause()) return;

@@ -50,9 +50,10 @@ struct HttpFailure {
 
 struct Route {
   enum Trait : uint8_t {
-    kOpen = 1,   // Needs no token, so it shows nothing of the views.
-    kQuick = 2,  // Takes microseconds, so it runs on the network thread and not on a worker.
-    kWaits = 4,  // Takes after_tx.
+    kOpen = 1,        // Needs no token, so it shows nothing of the views.
+    kQuick = 2,       // Takes microseconds, so it runs on the network thread and not on a worker.
+    kWaits = 4,       // Takes after_tx.
+    kOftenQuick = 8,  // So it is first run as an Attempt on the network thread.
   };
 
   std::string_view pattern;  // * stands for one segment, and a last ** for one or more.

@@ -30,7 +30,7 @@ HttpResponse Views(const ApiCall& call) {
 
 constexpr Route kRoutes[] = {
     {"/v1/views/*/rows/**", Row, Route::kQuick | Route::kWaits},
-    {"/v1/views/*/rows", Rows, Route::kWaits},
+    {"/v1/views/*/rows", Rows, Route::kOftenQuick | Route::kWaits},
     {"/v1/views/*/changes", Changes},
     {"/v1/views/*/history/**", RowHistory, Route::kWaits},
     {"/v1/views/*/history", RowHistory, Route::kWaits},

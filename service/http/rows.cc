@@ -8,6 +8,7 @@
 #include "service/http/api.h"
 #include "service/http/listing.h"
 #include "service/metrics/freshness.h"
+#include "views/base/attempt.h"
 #include "views/value/text.h"
 
 namespace viewkeeper {
@@ -74,7 +75,10 @@ struct ListRead {
         slot(site.allowances.long_reads),
         weight(1 + call.request.target.size() / kUrlBytesForEachLongRead) {}
 
-  void KeepSnapshot() { Require(slot.GrowTo(weight), "long reads"); }
+  void KeepSnapshot() {
+    Attempt::GiveUpIfRunning();
+    Require(slot.GrowTo(weight), "long reads");
+  }
 
   const Site& site;
   Listing listing;

@@ -76,7 +76,10 @@ bool Conversation::Answer(char type, std::string_view body, Pace pace) {
   if (skips_to_sync_ && type != kSync) return true;
   if (pace == Pace::kQuick && body.size() > kQuickMessageBytesMax) return false;
   try {
-    return Dispatch(type, MessageReader(body), pace);
+    const size_t answered = out_.size();
+    if (Dispatch(type, MessageReader(body), pace)) return true;
+    out_.resize(answered);
+    return false;
   } catch (const Failure& failure) {
     Fail(type, failure.error());
     return true;
@@ -124,7 +127,7 @@ bool Conversation::OnQuery(MessageReader message, Pace pace) {
   const std::span<const StatementText> statements = session_.Split(query).OrThrow();
   if (statements.empty()) {
     AppendEmptyMessage('I', out_);
-  } else if (pace == Pace::kQuick && (statements.size() > 1 || !session_.IsCheapToRun(statements[0]))) {
+  } else if (pace == Pace::kQuick && (statements.size() > 1 || !session_.IsCheapToBind(statements[0]))) {
     return false;
   }
   unnamed_formats_ = {};
@@ -132,7 +135,7 @@ bool Conversation::OnQuery(MessageReader message, Pace pace) {
     session_.BindSimple(statement).OrThrow();
     const StatementShape& shape = *session_.DescribePortal("").OrThrow();
     if (shape.returns_rows) AppendDescription(shape, unnamed_formats_, out_);
-    Run("", 0, pace);
+    if (!Run("", 0, pace)) return false;
     if (pace == Pace::kPatient && outbox_.is_full() && !outbox_.Drain()) break;
   }
   Sync();
@@ -216,9 +219,7 @@ bool Conversation::OnExecute(MessageReader message, Pace pace) {
   const std::string_view portal = ReadName(message);
   const int32_t rows_max = message.Int32();
   message.End();
-  if (pace == Pace::kQuick && !session_.IsCheapToExecute(portal)) return false;
-  Run(portal, std::max(rows_max, 0), pace);
-  return true;
+  return Run(portal, std::max(rows_max, 0), pace);
 }
 
 void Conversation::OnClose(MessageReader message) {
@@ -239,16 +240,24 @@ const Formats& Conversation::FormatsOf(std::string_view portal) const {
   return found == named_formats_.end() ? kText : found->second;
 }
 
-void Conversation::Run(std::string_view portal, uint64_t rows_max, Pace pace) {
+bool Conversation::Run(std::string_view portal, uint64_t rows_max, Pace pace) {
   RowWriter writer(session_.DescribePortal(portal).OrThrow()->columns, FormatsOf(portal), session_, outbox_,
                    pace == Pace::kPatient);
-  const Result<Completion> completion = session_.Execute(portal, rows_max, writer);
+  const std::optional<Result<Completion>> outcome = pace == Pace::kPatient || session_.IsCheapToExecute(portal)
+                                                        ? session_.Execute(portal, rows_max, writer)
+                                                        : session_.TryToExecute(portal, rows_max, writer);
+  if (!outcome) return false;
   activity_.rows += writer.rows();
   writer.status().OrThrow();
-  if (!completion.ok()) Throw(completion.error());
+  if (!outcome->ok()) Throw(outcome->error());
   SendWarnings();
-  if (completion->suspended) return AppendEmptyMessage('s', out_);
-  const std::string_view tag = completion->tag;
+  Complete(**outcome);
+  return true;
+}
+
+void Conversation::Complete(const Completion& completion) {
+  if (completion.suspended) return AppendEmptyMessage('s', out_);
+  const std::string_view tag = completion.tag;
   if (tag.empty()) return AppendEmptyMessage('I', out_);
   AppendMessage('C', out_, [&] { AppendString(tag, out_); });
   ++activity_.statements;

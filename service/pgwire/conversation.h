@@ -32,7 +32,7 @@ class Conversation {
   // Throws a Failure unless Answer() takes messages of this type.
   static void CheckType(char type);
 
-  // Returns false, having done nothing, if the message needs Pace::kPatient.
+  // Returns false, having answered nothing, if the message needs Pace::kPatient.
   bool Answer(char type, std::string_view body, Pace pace);
   // In place of Answer(), for a message past kMessageBytesMax.
   void RefuseOversized(char type);
@@ -56,7 +56,8 @@ class Conversation {
 
   void ReadParameters(MessageReader& message, std::span<const ParameterType> types);
   const Formats& FormatsOf(std::string_view portal) const;
-  void Run(std::string_view portal, uint64_t rows_max, Pace pace);
+  bool Run(std::string_view portal, uint64_t rows_max, Pace pace);
+  void Complete(const Completion& completion);
   void SendWarnings();
   void Fail(char type, const Error& error);
   void EndTransaction();

@@ -1,5 +1,7 @@
 #include "service/pgwire/row_writer.h"
 
+#include "views/base/attempt.h"
+
 namespace viewkeeper::pgwire {
 
 Formats::Formats(MessageReader& message) {
@@ -32,6 +34,7 @@ void AppendDescription(const StatementShape& shape, const Formats& formats, std:
 }
 
 bool RowWriter::Row(RowView row) {
+  if (outbox_.is_full()) Attempt::GiveUpIfRunning();
   std::string& out = outbox_.bytes;
   const size_t start = out.size();
   status_ = Catch([&] {

@@ -52,6 +52,16 @@ Completion SqlSession::Impl::Execute(std::string_view name, uint64_t rows_max, R
   return {.tag = rolls_back ? "ROLLBACK" : command.tag};
 }
 
+StatementPtr SqlSession::Impl::CachedPlanFor(const Portal& portal) const {
+  return context.service.Specialize(portal.statement, portal.parameters, dialect(), finder.snapshot, false);
+}
+
+bool SqlSession::Impl::MayAttempt(const Portal& portal) const {
+  if (portal.statement->command.kind != kSelect || portal.done || portal.stream || MayWait()) return false;
+  const StatementPtr plan = portal.encoded.size() <= Attempt::kRequestBytesMax ? CachedPlanFor(portal) : nullptr;
+  return plan && plan->plan.light;
+}
+
 std::pair<StatementPtr, std::shared_ptr<Snapshot>> SqlSession::Impl::PlanFor(const Portal& portal) {
   StatementPtr plan = context.service.Specialize(portal.statement, portal.parameters, dialect(), finder.snapshot, true);
   std::shared_ptr<Snapshot> snapshot = SnapshotFor(*plan);

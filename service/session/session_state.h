@@ -46,11 +46,14 @@ class SqlSession::Impl {
 
   // session_commands.cc
   Completion Execute(std::string_view name, uint64_t rows_max, RowSink& sink);
+  StatementPtr CachedPlanFor(const Portal& portal) const;  // Null if there is none.
+  bool MayAttempt(const Portal& portal) const;
   void EndTransaction(bool commit);
   bool MayWait() const { return context.settings.current()->after_tx != reached_tx_; }
 
   SessionContext context;
   StatementFinder finder;
+  Attempts attempts;
   std::vector<StatementText> texts;
   StatementPtr simple;  // What FindSimple() found last, for the text at `simple_offset`.
   size_t simple_offset = 0;

@@ -28,7 +28,8 @@ void Portal::Open(StatementPtr opened, RowView values) {
 SqlSession::Impl::Impl(SqlService::Impl& service, const std::string& user, int32_t process_id)
     : context{service, SessionSettings(user, service.engine.schema().catalog().conventions, service.limits),
               process_id},
-      finder(service) {}
+      finder(service),
+      attempts(service.limits.attempt_time) {}
 
 void SqlSession::Impl::CheckText(std::string_view text) const {
   if (const size_t limit = context.service.limits.query_bytes_max; text.size() > limit) {

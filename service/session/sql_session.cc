@@ -87,6 +87,14 @@ Result<Completion> SqlSession::Execute(std::string_view portal, uint64_t rows_ma
   return Guarded(*this, [&] { return impl_->Execute(portal, rows_max, sink); });
 }
 
+std::optional<Result<Completion>> SqlSession::TryToExecute(std::string_view portal, uint64_t rows_max, RowSink& sink) {
+  const std::shared_ptr<Portal>* found = impl_->FindPortal(portal);
+  if (found == nullptr || rows_max != 0 || !impl_->MayAttempt(**found)) return std::nullopt;
+  std::optional<Result<Completion>> completion;
+  if (!impl_->attempts.Try([&] { completion = Execute(portal, 0, sink); })) (*found)->done = false;
+  return completion;
+}
+
 void SqlSession::CloseStatement(std::string_view name) { impl_->CloseStatement(name); }
 
 void SqlSession::ClosePortal(std::string_view name) { impl_->ClosePortal(name); }
@@ -103,9 +111,7 @@ void SqlSession::Fail() {
   }
 }
 
-bool SqlSession::IsCheapToRun(const StatementText& statement) {
-  return impl_->FindSimple(statement, false) && impl_->simple->cheap && !impl_->MayWait();
-}
+bool SqlSession::IsCheapToBind(const StatementText& statement) { return impl_->FindSimple(statement, false); }
 
 bool SqlSession::IsCheapToPrepare(std::string_view sql, std::span<const Oid> declared) {
   return impl_->finder.Find(sql, declared, impl_->dialect(), false) != nullptr;
@@ -116,8 +122,7 @@ bool SqlSession::IsCheapToExecute(std::string_view portal) const {
   if (found == nullptr) return true;
   const Portal& open = **found;
   if (!open.statement->cheap || impl_->MayWait()) return false;
-  const StatementPtr plan = impl_->context.service.Specialize(open.statement, open.parameters, impl_->dialect(),
-                                                              impl_->finder.snapshot, false);
+  const StatementPtr plan = impl_->CachedPlanFor(open);
   return plan ? plan->cheap : !open.statement->shape.returns_rows;
 }
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "service/session/pg_types.h"
+#include "views/base/attempt.h"
 #include "views/engine/view_reader.h"
 
 namespace viewkeeper {
@@ -28,6 +29,7 @@ struct SqlLimits {
   size_t total_memory_max = 48 << 20;                   // Of all of them together. Fail with 53200.
   std::chrono::milliseconds statement_timeout{30'000};  // Until a session sets its own. Fail with 57014.
   std::chrono::milliseconds max_staleness{0};           // Until a session sets its own. 0 for none.
+  std::chrono::microseconds attempt_time = Attempt::kUsualTime;
 };
 
 // A table whose rows are made when a statement reads it. `rows` may be called from any thread, and may throw a Failure.
@@ -140,6 +142,8 @@ class SqlSession {
   Result<const StatementShape*> DescribePortal(std::string_view name);
   // 0 for `rows_max` is no limit. Rows are streamed to the sink as they are found.
   Result<Completion> Execute(std::string_view portal, uint64_t rows_max, RowSink& sink);
+  // The same as an Attempt, which is cheap. If absent, the sink's rows are void, and the portal is as it was.
+  std::optional<Result<Completion>> TryToExecute(std::string_view portal, uint64_t rows_max, RowSink& sink);
   void CloseStatement(std::string_view name);
   void ClosePortal(std::string_view name);
 
@@ -150,7 +154,7 @@ class SqlSession {
 
   // Whether the work takes only microseconds and yields at most one row, so that a network thread may do it: a read by
   // key whose plan is cached, or a BEGIN. Split, Bind, Sync and the Describe and Close calls always are cheap.
-  bool IsCheapToRun(const StatementText& statement);  // BindSimple() and Execute() together.
+  bool IsCheapToBind(const StatementText& statement);
   bool IsCheapToPrepare(std::string_view sql, std::span<const Oid> declared);
   bool IsCheapToExecute(std::string_view portal) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "views/base/archive.h"
+#include "views/base/attempt.h"
 #include "views/table/entry_format.h"
 #include "views/table/group_format.h"
 #include "views/value/json_form.h"
@@ -73,6 +74,7 @@ bool ViewScan::VisitGroup(std::string_view store_key, std::string_view stored, c
   bool wanted = false;
   const bool to_the_end = VisitStoredGroup(store_, store_key, stored, [&](const Entry& entry) {
     const BagEntry bag = BagEntry::Read(entry.value);
+    Attempt::NoteRow(bag.row.size());
     DecodeRow(row_ = bag.row, values_);
     if (values_.size() < view_.columns.size())
       Throw(sqlstate::kCorruption, "a stored row of {} is too short", view_.name);
@@ -80,6 +82,7 @@ bool ViewScan::VisitGroup(std::string_view store_key, std::string_view stored, c
     wanted |= matches;
     copies += bag.copies;
     for (uint64_t copy = 0; !view_.key && matches && copy < bag.copies; ++copy) {
+      if (copy > 0) Attempt::NoteRow(bag.row.size());
       if (!visit(values_)) return false;
     }
     return true;

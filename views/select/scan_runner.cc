@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "views/base/attempt.h"
 #include "views/value/array.h"
 
 namespace viewkeeper {
@@ -106,6 +107,7 @@ bool ScanRunner::Walk(size_t pinned, Visitor visit) {
   }
   if (plan_.path.pins[pinned].has_one_value()) return Walk(pinned + 1, visit);
   for (const Value choice : choices_[pinned]) {
+    Attempt::NoteRow(0);  // It may find none.
     request_.filters[pinned].value = choice;
     if (!Walk(pinned + 1, visit)) return false;
   }

@@ -138,7 +138,10 @@ TEST(Select, TakesParameters) {
 TEST(Select, SharesPlansBetweenLiterals) {
   ServedShop shop;
   Client client(shop);
-  const auto is_cheap = [&](const std::string& sql) { return client->IsCheapToRun(client->Split(sql).OrThrow()[0]); };
+  const auto is_cheap = [&](const std::string& sql) {
+    const StatementText text = client->Split(sql).OrThrow()[0];
+    return client->IsCheapToBind(text) && client->BindSimple(text).ok() && client->IsCheapToExecute("");
+  };
   EXPECT_FALSE(is_cheap("SELECT note FROM sales WHERE id = 1"));
   ExpectOutcomes(client, {
                              {"SELECT note FROM sales WHERE id = 1", "order 1"},

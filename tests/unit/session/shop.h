@@ -19,6 +19,8 @@ class ServedShop {
   void Insert(const std::string& table, const std::string& json);
   void Commit();
   SqlService& service() { return *service_; }
+  const Engine& engine() { return replica_.engine(); }
+  const Monitor& monitor() const { return monitor_; }
 
  private:
   Replica replica_{std::nullopt};

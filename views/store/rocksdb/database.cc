@@ -8,6 +8,7 @@
 #include <array>
 #include <filesystem>
 
+#include "views/base/attempt.h"
 #include "views/base/crash_point.h"
 #include "views/store/damage.h"
 #include "views/store/files.h"
@@ -21,6 +22,8 @@
 
 namespace viewkeeper {
 namespace {
+
+constexpr uint64_t kKeysPassedInAttemptMax = 256;
 
 // The writer keeps what it reads in its own cache. A few slices go through RocksDB's, to bring the indexes there.
 constexpr size_t kSlicesForEachCached = 16;
@@ -63,6 +66,8 @@ class RocksCursor final : public Cursor {
         forward_(direction == Direction::kForward) {
     options.iterate_lower_bound = &begin_;
     options.iterate_upper_bound = &end_;
+    // Until they are compacted, any number of deleted keys may lie before the next row.
+    if (Attempt::is_running()) options.max_skippable_internal_keys = kKeysPassedInAttemptMax;
     if (range_.begin < range_.end) iterator_.reset(database.NewIterator(options));
   }
 
@@ -75,6 +80,7 @@ class RocksCursor final : public Cursor {
       forward_ ? iterator_->Next() : iterator_->Prev();
     }
     if (iterator_->Valid()) return true;
+    if (iterator_->status().IsIncomplete()) Attempt::GiveUpIfRunning();
     if (!iterator_->status().ok()) return ToError(iterator_->status(), path_);
     return false;
   }
