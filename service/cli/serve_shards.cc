@@ -35,7 +35,7 @@ class PartitionWork final : public ShardWork {
         scope_(std::make_shared<const ShardScope>(std::move(scope))),
         kafka_(KafkaOptionsOf(settings_)) {
     kafka_.topics.push_back(scope_->topic);
-    kafka_.only = {scope_->topic, scope_->partition};
+    kafka_.only = PartitionName{scope_->topic, scope_->partition};
   }
 
   bool Restore(const std::vector<std::string>& urls, const std::atomic<bool>& stop) override {

@@ -17,6 +17,7 @@ using std::chrono::seconds;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::string_view kBearer = "bearer ";
+constexpr size_t kAttemptedUrlBytesMax = 4 << 10;  // No clock is read while it is parsed.
 constexpr seconds kIdlePullPeriod{1};
 constexpr seconds kIdleCheckPeriod{10};
 
@@ -127,7 +128,7 @@ class Conversation final : public Protocol {
 
   Then Dispatch(const Route& route, std::string& output) {
     if ((route.traits & Route::kQuick) != 0) return Send(Answer(route, *venue_.site, request_), output);
-    if ((route.traits & Route::kOftenQuick) != 0 && request_.target.size() <= Attempt::kRequestBytesMax) {
+    if ((route.traits & Route::kOftenQuick) != 0 && request_.target.size() <= kAttemptedUrlBytesMax) {
       HttpResponse response;
       if (attempts_.Try([&] { response = Answer(route, *venue_.site, request_); }))
         return Send(std::move(response), output);

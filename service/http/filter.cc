@@ -7,7 +7,6 @@
 
 #include "service/http/limits.h"
 #include "service/http/url_terms.h"
-#include "views/base/attempt.h"
 
 namespace viewkeeper {
 namespace {
@@ -244,7 +243,6 @@ Filter FilterParser::Negate(const Filter& filter) const {
 }
 
 void FilterParser::CountPatterns(size_t patterns) {
-  Attempt::GiveUpIfRunning();
   patterns_ += patterns;
   if (patterns_ <= kPatternsMax) return;
   Throw(MakeError(sqlstate::kLimitExceeded, "the filters hold over {} regular expressions", kPatternsMax)

@@ -35,7 +35,6 @@ Listing::Listing(ViewReader reader, size_t view, std::span<const Target::Paramet
   for (const Filter& filter : query.filters) {
     if (!filter.is_exact) tests_.push_back(filter.test);
   }
-  if (!tests_.empty()) Attempt::GiveUpIfRunning();  // One row's test may take long.
   request_.may_match = [this](RowView row) { return MayMatch(row); };
   place_ = std::move(query.after);
   if (!has_more()) return;

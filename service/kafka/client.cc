@@ -219,13 +219,14 @@ Result<std::vector<PartitionRange>> KafkaClient::ListPartitions(std::chrono::mil
     if (Matches(topic.topic)) names.insert({std::string(topic.topic), TransactionTopicOf(topic.topic)});
   }
   const auto& only = options_.only;
-  if (only) names.erase(TransactionTopicOf(only->first));
+  if (only) names.erase(TransactionTopicOf(only->topic));
   std::vector<PartitionRange> ranges;
   for (const rd_kafka_metadata_topic_t& topic : topics) {
     if (!names.contains(topic.topic) || topic.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
     if (topic.err != RD_KAFKA_RESP_ERR_NO_ERROR) return Unanswered(topic.err, fmt::format("topic {}", topic.topic));
     for (int32_t partition = 0; partition < topic.partition_cnt; ++partition) {
-      if (!only || only->first != topic.topic || only->second == partition) ranges.push_back({topic.topic, partition});
+      if (!only || only->topic != topic.topic || only->partition == partition)
+        ranges.push_back({topic.topic, partition});
     }
   }
   {
@@ -276,7 +277,7 @@ std::vector<std::string> KafkaClient::MissingTopics(const std::vector<PartitionR
   std::vector<std::string> missing;
   for (const std::string& topic : options_.topics) {
     if (topic.starts_with('^') || std::ranges::find(ranges, topic, &PartitionRange::topic) != ranges.end()) continue;
-    if (!options_.only || topic != TransactionTopicOf(options_.only->first)) missing.push_back(topic);
+    if (!options_.only || topic != TransactionTopicOf(options_.only->topic)) missing.push_back(topic);
   }
   return missing;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "service/ingest/record_source.h"
 #include "service/metrics/monitor.h"
 #include "views/base/error.h"
 #include "views/base/memory_budget.h"
@@ -19,7 +20,7 @@ struct KafkaOptions {
   MemoryBudget budget;
   std::chrono::seconds question_timeout{10};  // For the two functions below.
   // For a shard: this topic is taken to have only this partition, and its transaction topic is left out.
-  std::optional<std::pair<std::string, int32_t>> only;
+  std::optional<PartitionName> only;
 };
 
 // The offsets that each partition of the matching topics holds now. A topic that does not exist has no partitions.

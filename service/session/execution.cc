@@ -3,6 +3,7 @@
 #include <array>
 #include <thread>
 
+#include "views/base/attempt.h"
 #include "views/expr/kernel.h"
 #include "views/value/array.h"
 
@@ -17,6 +18,7 @@ std::optional<std::string> CurrentSetting(Text name, bool missing_ok, const Call
 }
 
 std::string SetConfig(Text name, Text value, bool local, const Call& call) {
+  Attempt::GiveUpIfRunning();
   SettingsOf(call).Set(name, std::string(value), local);
   return SettingsOf(call).Get(name);
 }
@@ -34,6 +36,7 @@ Value CurrentSchemas(bool with_implicit, const Call& call) {
 int BackendPid(const Call& call) { return ExecutionOf(call).session().process_id; }
 
 Text Sleep(double seconds, const Call& call) {
+  Attempt::GiveUpIfRunning();
   using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
   while (std::chrono::duration<double>(Clock::now() - start).count() < seconds) {
@@ -76,6 +79,7 @@ void Execution::Run(absl::FunctionRef<bool(RowView)> visit) {
 }
 
 void Execution::ReadTable(uint32_t relation, ViewReader::RowVisitor visit) {
+  Attempt::GiveUpIfRunning();  // All its rows are made, however few are wanted.
   statement_->catalog->ReadTable(relation, session_.settings, visit);
 }
 

@@ -14,6 +14,7 @@ namespace {
 using enum sql::Command::Kind;
 
 constexpr size_t kSavepointsMax = 1000;
+constexpr size_t kAttemptedPartsMax = 2000;  // No clock is read between the parts of one row.
 constexpr std::chrono::milliseconds kInterruptCheckPeriod{50};
 constexpr std::string_view kNoTransaction = "25P01";
 constexpr std::string_view kActiveTransaction = "25001";
@@ -58,8 +59,8 @@ StatementPtr SqlSession::Impl::CachedPlanFor(const Portal& portal) const {
 
 bool SqlSession::Impl::MayAttempt(const Portal& portal) const {
   if (portal.statement->command.kind != kSelect || portal.done || portal.stream || MayWait()) return false;
-  const StatementPtr plan = portal.encoded.size() <= Attempt::kRequestBytesMax ? CachedPlanFor(portal) : nullptr;
-  return plan && plan->plan.light;
+  const StatementPtr plan = CachedPlanFor(portal);
+  return plan && plan->plan.parts <= kAttemptedPartsMax;
 }
 
 std::pair<StatementPtr, std::shared_ptr<Snapshot>> SqlSession::Impl::PlanFor(const Portal& portal) {

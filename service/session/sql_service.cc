@@ -21,6 +21,7 @@ size_t EstimateBytes(const CompiledStatement& statement) {
 bool IsCheap(const CompiledStatement& statement) {
   const Kind kind = statement.command.kind;
   if (kind == Kind::kSelect) return statement.plan.cheap && statement.command.select.fixed.empty();
+  if (kind == Kind::kSet) return statement.text.size() <= kLargeStatementBytes;
   return kind == Kind::kEmpty || kind == Kind::kBegin || kind == Kind::kCommit || kind == Kind::kRollback;
 }
 

@@ -153,7 +153,7 @@ class SqlSession {
   void Fail();
 
   // Whether the work takes only microseconds and yields at most one row, so that a network thread may do it: a read by
-  // key whose plan is cached, or a BEGIN. Split, Bind, Sync and the Describe and Close calls always are cheap.
+  // key whose plan is cached, a SET or a BEGIN. Split, Bind, Sync and the Describe and Close calls always are cheap.
   bool IsCheapToBind(const StatementText& statement);
   bool IsCheapToPrepare(std::string_view sql, std::span<const Oid> declared);
   bool IsCheapToExecute(std::string_view portal) const;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "views/base/arena_limit.h"
+#include "views/base/attempt.h"
 
 namespace viewkeeper {
 namespace {
@@ -23,6 +24,7 @@ ArenaLimit::ArenaLimit(size_t bytes_max) : outer_(std::exchange(arena_bytes_max,
 ArenaLimit::~ArenaLimit() { arena_bytes_max = outer_; }
 
 void ArenaLimit::Check(size_t bytes) {
+  if (bytes > Attempt::kBytesMax) Attempt::GiveUpIfRunning();
   if (bytes > arena_bytes_max) Throw(QueryTooLarge(arena_bytes_max));
 }
 

@@ -8,8 +8,7 @@
 namespace viewkeeper {
 namespace {
 
-constexpr size_t kRowsBetweenLooks = 8;
-constexpr size_t kBytesMax = 256 << 10;  // One large row could outlast the time.
+constexpr size_t kRowsBetweenLooks = 16;
 constexpr int kPauseMax = 64;
 
 struct GivenUp : std::exception {};

@@ -13,7 +13,7 @@ namespace viewkeeper {
 class Attempt {
  public:
   static constexpr std::chrono::microseconds kUsualTime{200};
-  static constexpr size_t kRequestBytesMax = 4 << 10;  // A longer URL or list of parameters is dear to take apart.
+  static constexpr size_t kBytesMax = 256 << 10;  // Read, or made. One large value could outlast the time.
 
   // Returns false if `work` was given up.
   static bool Run(std::chrono::microseconds time, absl::FunctionRef<void()> work);

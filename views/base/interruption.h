@@ -9,6 +9,7 @@ namespace viewkeeper {
 
 // While it lives, a long computation on this thread calls `check` every few milliseconds, and `check` may throw to end
 // it. Without this, one call such as a LIKE of two large texts could outlast any time limit. Only the innermost counts.
+// An Attempt is given up at the first check, which comes sooner.
 class Interruption {
  public:
   // What `check` refers to must outlive this.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "views/base/attempt.h"
+#include "views/base/interruption.h"
 #include "views/value/array.h"
 
 namespace viewkeeper {
@@ -10,6 +10,7 @@ namespace {
 
 using Op = RowFilter::Op;
 
+constexpr size_t kStepsToSortAByte = 16;
 constexpr size_t kKeptKeyBytes = 96;  // An estimate, beyond its own bytes.
 
 }  // namespace
@@ -89,6 +90,7 @@ std::vector<Value> ScanRunner::ChoicesFor(const ColumnTest& pin) {
   std::vector<Value> values;
   values.reserve(pin.values.size());
   for (const ExprPtr& value : pin.values) values.push_back(machine_(value));
+  Interruption::NoteWork(kStepsToSortAByte * values[0].byte_count());
   if (pin.kind == ColumnTest::Kind::kInArray && !values[0].is_null()) values = ReadArray(values[0]);
   std::erase_if(values, [](Value value) { return value.is_null(); });
   const auto compare = [&](Value left, Value right) { return Compare(pin.own->type, left, right); };
@@ -107,7 +109,6 @@ bool ScanRunner::Walk(size_t pinned, Visitor visit) {
   }
   if (plan_.path.pins[pinned].has_one_value()) return Walk(pinned + 1, visit);
   for (const Value choice : choices_[pinned]) {
-    Attempt::NoteRow(0);  // It may find none.
     request_.filters[pinned].value = choice;
     if (!Walk(pinned + 1, visit)) return false;
   }

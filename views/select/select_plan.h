@@ -78,8 +78,7 @@ struct SelectPlan {
   std::vector<std::optional<ColumnOrigin>> origins;  // For each output that is a bare column.
   size_t parts = 0;                                  // Of its expressions, counted wherever they are used.
   bool reads_views = false;
-  bool light = false;  // It reads at most one view, once, and computes next to nothing for each row.
-  bool cheap = false;  // It is light, and reads at most one row, by key.
+  bool cheap = false;  // It reads at most one row, by key, and computes next to nothing.
 };
 
 // The sources of kind kTable in `query` are the catalog's relations. Throws at a limit.

@@ -4,7 +4,6 @@
 #include <array>
 #include <map>
 
-#include "views/base/attempt.h"
 #include "views/expr/resolve.h"
 #include "views/plan/block_parts.h"
 #include "views/plan/normalize.h"
@@ -19,7 +18,6 @@ constexpr size_t kJoinedMax = 64;
 constexpr size_t kSourcesMax = 1000;
 // Inlining subqueries makes an expression deeper than it was written, and evaluating it recurses.
 constexpr size_t kExpressionDepthMax = 2000;
-constexpr size_t kLightPartsMax = 4000;
 
 // How good a source is to take next, best first.
 enum Cost : uint8_t {
@@ -48,31 +46,23 @@ void CheckSourceCount(const Query& query) {
 }
 
 bool IsLight(const ExprPtr& expr) {
-  constexpr std::array<std::string_view, 13> kLight = {"=",    "<>",  "<",  "<=",  ">",       ">=",         "= ANY",
-                                                       "cast", "NOT", "->", "->>", "IS NULL", "IS NOT NULL"};
-  if (expr->is_subquery() || expr->constant.byte_count() > Attempt::kRequestBytesMax) return false;
+  constexpr std::array<std::string_view, 12> kLight = {
+      "=", "<>", "<", "<=", ">", ">=", "cast", "NOT", "->", "->>", "IS NULL", "IS NOT NULL"};
+  if (expr->is_subquery()) return false;
   if (expr->kind == Expr::Kind::kCall && std::ranges::count(kLight, expr->function->name) == 0) return false;
   return std::ranges::all_of(expr->args, IsLight);
 }
 
-bool IsLightPlan(const SelectPlan& plan) {
+bool IsCheap(const SelectPlan& plan) {
   const Block& root = plan.root;
   const auto light = [](const std::vector<ExprPtr>& list) { return std::ranges::all_of(list, IsLight); };
-  if (plan.parts > kLightPartsMax || root.grouping || root.windowing) return false;
-  if (root.pick && !(root.pick->partition.empty() && std::ranges::all_of(root.pick->order, IsLight, &SortKey::value)))
+  if (root.grouping || root.windowing || (root.pick && !(root.pick->order.empty() && root.pick->partition.empty())))
     return false;
   if (!light(root.gate) || !light(root.having) || !light(root.outputs)) return false;
   if (root.steps.empty()) return true;
   if (root.steps.size() > 1 || root.steps[0].kind != Source::Kind::kView || root.steps[0].left_join) return false;
   const ScanPlan& scan = plan.scans[root.steps[0].relation];
-  return scan.kind == ScanPlan::Kind::kView && light(root.steps[0].gate) && light(scan.conditions);
-}
-
-// Requires: the plan is light.
-bool ReadsOneKeyAtMost(const SelectPlan& plan) {
-  if (plan.root.steps.empty()) return true;
-  const ViewPath& path = plan.scans[plan.root.steps[0].relation].path;
-  return path.whole_key && std::ranges::all_of(path.pins, &ColumnTest::is_equality);
+  return scan.path.whole_key && std::ranges::all_of(scan.path.pins, &ColumnTest::is_equality) && light(scan.conditions);
 }
 
 // A lone min or max of a column needs only the first row in that column's order.
@@ -278,8 +268,7 @@ SelectPlan PlanSelect(const SelectCatalog& catalog, const Query& query, Slot slo
   CheckSourceCount(flat);
   for (const ExprPtr& output : flat.outputs) plan.origins.push_back(OriginOf(flat, output));
   plan.root = SelectPlanner(catalog, plan).PlanBlock(flat);
-  plan.light = IsLightPlan(plan);
-  plan.cheap = plan.light && ReadsOneKeyAtMost(plan);
+  plan.cheap = IsCheap(plan);
   return plan;
 }
 

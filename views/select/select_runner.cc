@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "views/base/arena_limit.h"
+#include "views/base/attempt.h"
 #include "views/base/interruption.h"
 #include "views/exec/block_runner.h"
 #include "views/select/scan_runner.h"
@@ -67,6 +68,7 @@ class SelectRunner final : public SubqueryRunner, private Host {
   }
 
   void Tick() override {
+    Attempt::NoteRow(0);
     if (++ticks_ % kTicksBetweenChecks != 0) return;
     guard_.CheckTime();
     size_t bytes = arena_.bytes_reserved();

@@ -63,8 +63,8 @@ TEST_F(HttpAttempt, AnswersShortListsAtOnceAndLeavesTheRestToAWorker) {
       {"sales/rows?id=in.(9,8,7,6,5,4,3,2,1,99999)", 9, true},
       {"statuses/rows?limit=50", 50, true},
       {"sales/rows?limit=10000", 10000, false},
-      {"sales/rows?id=lt.9&note=match.[1-3]", 3, false},
-      {"sales/rows?id=lt.9&note=like.*1", 1, false},
+      {"sales/rows?id=lt.30&note=match.r.[1-3]$", 3, false},
+      {"sales/rows?id=lt.30&note=like.*1", 3, true},
       {fmt::format("sales/rows?id=in.({})", fmt::join(std::vector(3000, 7), ",")), 1, false},
   };
   for (const char* accept : {"application/json", "application/x-ndjson"}) {

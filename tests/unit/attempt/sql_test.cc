@@ -50,7 +50,14 @@ TEST(SqlAttempt, AnswersShortReadsAtOnceAndLeavesTheRestToAThread) {
       {Query("SELECT name FROM shares"), true},
       {Extended("SELECT id FROM sales WHERE id = ANY ($1)", {"{9,8,7,6,5,4,3,2,1}"}), true},
       {Extended("SELECT id FROM sales WHERE id > $1 ORDER BY id LIMIT $2", {"7", "25"}), true},
+      {Query("SELECT upper(note), row_to_json(s) FROM sales s WHERE id = 4"), true},
+      {Query("SELECT count(*), sum(total) FROM sales WHERE id < 40"), true},
+      {Query("SELECT name FROM sales JOIN people p ON p.id = client WHERE sales.id < 9 ORDER BY 1"), true},
+      {Query("SELECT EXISTS (SELECT FROM sales WHERE id = 4)"), true},
       {Query("SELECT * FROM sales"), false},
+      {Query("SELECT length(repeat(note, 100000)) FROM sales WHERE id = 4"), false},
+      {Query("SELECT repeat(note, 2000) LIKE '%' || repeat(note, 300) || 'x' FROM sales WHERE id = 4"), false},
+      {Query("SELECT relname FROM pg_class ORDER BY 1 LIMIT 1"), false},
       {Extended("SELECT * FROM sales WHERE id > $1", {"7"}), false},
       {Extended("SELECT id FROM sales WHERE id < $1", {"30"}, 2), false},
       {Extended("SELECT id FROM sales WHERE id = ANY ($1)",
@@ -82,6 +89,15 @@ TEST(SqlAttempt, AGivenUpReadKeepsItsTransactionAndTheAnswersBeforeIt) {
   server.shop.Commit();
   EXPECT_EQ(client->Send(tail + Query("COMMIT") + tail, 3),
             fmt::format("{0} C(SELECT 10) Z(T) C(COMMIT) Z(I) {0} D(6001) C(SELECT 11) Z(I)", rows));
+}
+
+TEST(SqlAttempt, ASettingIsChangedOnlyOnce) {
+  Server server(0us);
+  const std::string append = Query(
+      "SELECT set_config('application_name', current_setting('application_name') || 'x', false) FROM sales WHERE id < "
+      "21");
+  for (int run = 0; run < 2; ++run)
+    EXPECT_TRUE(server.Connect()->Send(append).ends_with(fmt::format("S({}) Z(I)", std::string(20, 'x'))));
 }
 
 TEST(SqlAttempt, APortalThatHasBegunIsNotRunAgain) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "views/base/attempt.h"
 #include "views/base/interruption.h"
 #include "views/value/faults.h"
 
@@ -27,6 +28,7 @@ std::shared_ptr<Regex> Regex::Get(std::string_view pattern, RegexFlags flags, st
   for (const Entry& entry : cache) {
     if (entry.regex->pattern_ == pattern && entry.flags == flags && entry.collation == collation) return entry.regex;
   }
+  Attempt::GiveUpIfRunning();  // Nothing interrupts compiling, or one search.
   if (cache.size() == kCachedPatternsMax) cache.erase(cache.begin());
   cache.push_back({flags, std::string(collation), std::make_shared<Regex>(pattern, flags, collation)});
   return cache.back().regex;
