@@ -78,7 +78,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     // The scheduler often parts the two for a moment, and moving then would leave one thread with every client.
     if (looks_apart_ < kLooksApartMax) return loop_;
     const auto there = std::ranges::find(common_.loops, processor, [](Loop& loop) { return loop.processor.load(); });
-    return there != common_.loops.end() ? *there : loop_;
+    // Clients that share a core would otherwise all end on one thread, and leave the other cores idle.
+    return there != common_.loops.end() && there->connection_count() <= loop_.connection_count() ? *there : loop_;
   }
 
   // Requires: no read or write is under way.

@@ -36,6 +36,11 @@ class Loop {
     connections_.erase(connection);
   }
 
+  size_t connection_count() {
+    const std::lock_guard lock(mutex_);
+    return connections_.size();
+  }
+
   void TickEachSecond();
   void CloseAll();  // Requires: the thread has ended.
 

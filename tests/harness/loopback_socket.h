@@ -32,6 +32,12 @@ class LoopbackSocket {
     CHECK(send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes), "cannot send");
   }
 
+  char ReadByte() const {
+    char byte = 0;
+    CHECK(recv(socket_, &byte, 1, 0) == 1, "the server has fallen silent");
+    return byte;
+  }
+
   std::string ReadToEnd() const {
     std::string bytes;
     std::array<char, 4096> piece{};
