@@ -9,7 +9,11 @@ namespace viewkeeper {
 namespace {
 
 constexpr size_t kRowsBetweenLooks = 16;
-constexpr int kPauseMax = 64;
+
+// In reads that go without an attempt.
+constexpr int kFailureCosts = 64;
+constexpr int kSuccessPays = 4;
+constexpr int kDebtMax = 2 * kFailureCosts;  // Any read may fail by losing its core.
 
 struct GivenUp : std::exception {};
 
@@ -38,13 +42,12 @@ void Attempt::Spend(size_t bytes) {
 }
 
 bool Attempts::Try(absl::FunctionRef<void()> work) {
-  if (pause_left_ > 0) {
-    --pause_left_;
+  if (debt_ > kDebtMax) {
+    --debt_;
     return false;
   }
   const bool is_done = Attempt::Run(time_, work);
-  pause_left_ = is_done ? 0 : next_pause_;
-  next_pause_ = is_done ? 0 : std::clamp(2 * next_pause_, 1, kPauseMax);
+  debt_ = is_done ? std::max(debt_ - kSuccessPays, 0) : debt_ + kFailureCosts;
   return is_done;
 }
 

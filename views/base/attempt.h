@@ -38,7 +38,7 @@ class Attempt {
   size_t bytes_ = 0;
 };
 
-// One client's attempts. Each failure in a row doubles the pause before the next, so long reads waste next to nothing.
+// One client's attempts. One failure wastes what many successes save, so they pause unless nearly all succeed.
 class Attempts {
  public:
   explicit Attempts(std::chrono::microseconds time) : time_(time) {}
@@ -48,8 +48,7 @@ class Attempts {
 
  private:
   std::chrono::microseconds time_;
-  int next_pause_ = 0;  // Both count reads.
-  int pause_left_ = 0;
+  int debt_ = 0;  // From failures. Each later read pays off some.
 };
 
 }  // namespace viewkeeper

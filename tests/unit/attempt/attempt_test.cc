@@ -1,6 +1,6 @@
 #include "views/base/attempt.h"
 
-#include <gmock/gmock.h>
+#include <gtest/gtest.h>
 
 #include "tests/unit/store/support.h"
 
@@ -22,17 +22,22 @@ TEST(Attempt, EndsAtItsTimeOrItsBytesAndNoCatchStopsThat) {
   EXPECT_FALSE(Attempt::is_running());
 }
 
-TEST(Attempts, PauseLongerAfterEachFailureUntilOneSucceeds) {
+TEST(Attempts, PauseUnlessNearlyAllSucceed) {
   Attempts attempts(1h);
-  std::vector<int> begun;
-  for (int read = 0; read < 300; ++read) {
-    attempts.Try([&] {
-      begun.push_back(read);
-      if (read < 200 || read == 298) Attempt::GiveUpIfRunning();
-    });
-  }
-  ASSERT_EQ(begun.size(), 9 + 100);
-  EXPECT_THAT(std::span(begun).first(11), testing::ElementsAre(0, 1, 3, 6, 11, 20, 37, 70, 135, 200, 201));
+  const auto begun_if_failing_each = [&](int period) {
+    int begun = 0;
+    for (int read = 0; read < 1000; ++read) {
+      attempts.Try([&] {
+        if (++begun % period == 0) Attempt::GiveUpIfRunning();
+      });
+    }
+    return begun;
+  };
+  EXPECT_EQ(begun_if_failing_each(20), 1000);
+  EXPECT_LT(begun_if_failing_each(1), 20);
+  EXPECT_LT(begun_if_failing_each(2), 40);
+  EXPECT_GT(begun_if_failing_each(100), 850);
+  EXPECT_EQ(begun_if_failing_each(100), 1000);
 }
 
 TEST(Attempt, DoesNotWadeThroughDeletedKeys) {
