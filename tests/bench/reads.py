@@ -4,14 +4,16 @@ import contextlib
 import itertools
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import partial
 
 import orjson
 import psycopg
 from bench import Bench, Figures, Result, Results, in_turns
 from catch_up import SUMMARY, SUMMARY_FLAGS
+from clients import Clients
 from inputs import canonical, require_rows, rows_of
 from live import RATE, summaries
 from local_stack import wait_until
@@ -21,7 +23,9 @@ from shop import UndeletedShop
 from wire import ROOT_TOPIC, Connector, Form, Record
 
 SECONDS = 5
-LOADS_WITH_EVENTS = 5  # In each round.
+LOADS_WITH_EVENTS = 8  # In each round.
+CROWD = 4  # Times the usual connections.
+APPLIED = "viewkeeper_events_applied_total"
 TICK_SECONDS = 0.01  # Between the producer's batches.
 TICKS_BETWEEN_CHECKS = 2
 WHOLE_BATCHES = {"linger.ms": 5}  # The default of Debezium's Java producer.
@@ -38,13 +42,20 @@ class Traffic:
         self.steady = [(key, row) for row in rows if (key := orjson.loads(row)["id"]) not in touched]
         require(self.steady, "every order changes during the run, so none can be checked")
 
+    def next_events(self, count: int) -> Iterator[Record]:
+        """With the tombstones among them, which are no events."""
+        while count and (record := next(self.records, None)):
+            count -= record[2] is not None
+            yield record
+
     def during(self, run: Callable[[], Figures], read: Callable[[int], bytes], rate: int) -> Figures:
         start, sent = time.monotonic(), 0
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(run)
             for tick in itertools.takewhile(lambda _: not running.done(), itertools.count()):
                 due = min(int((time.monotonic() - start) * rate), self.each_run)
-                sent += self.topics.send(itertools.islice(self.records, due - sent))
+                self.topics.send(self.next_events(due - sent))
+                sent = due
                 self.topics.producer.poll(0)
                 if tick % TICKS_BETWEEN_CHECKS == 0:
                     key, row = random.choice(self.steady)
@@ -53,22 +64,47 @@ class Traffic:
         return running.result()
 
 
-def over_sql(bench: Bench, keys: int, traffic: Traffic, url: str, rate: int) -> Figures:
-    clients, seconds = bench.clients, bench.seconds(SECONDS)
-    with psycopg.connect(url, autocommit=True) as session:
-        return traffic.during(
-            lambda: clients.pgbench(url, BY_KEY, keys, seconds, bench.rig.new_folder()),
-            lambda key: rows_of(session, BY_KEY.replace("KEY", "%s"), key),
-            rate,
+@dataclass
+class Loads:
+    """The timed runs against one `service`, which applies the events whichever server is read."""
+
+    bench: Bench
+    service: Service
+    keys: int
+    traffic: Traffic
+
+    def applying(self, run: Callable[[], Figures], read: Callable[[int], bytes], rate: int) -> Figures:
+        start, before = time.monotonic(), self.service.metric(APPLIED)
+        figures = self.traffic.during(run, read, rate)
+        return figures | {"applied": (self.service.metric(APPLIED) - before) / (time.monotonic() - start)}
+
+    def over_sql(self, clients: Clients, url: str, rate: int = RATE) -> Figures:
+        with psycopg.connect(url, autocommit=True) as session:
+            return self.applying(
+                lambda: clients.pgbench(
+                    url, BY_KEY, self.keys, self.bench.seconds(SECONDS), self.bench.rig.new_folder()
+                ),
+                lambda key: rows_of(session, BY_KEY.replace("KEY", "%s"), key),
+                rate,
+            )
+
+    def over_http(self, clients: Clients) -> Figures:
+        return self.applying(
+            lambda: clients.wrk(self.service.address, f"{ROWS}/KEY", self.keys, self.bench.seconds(SECONDS)),
+            lambda key: self.service.read(f"{ROWS}/{key}"),
+            RATE,
         )
 
-
-def over_http(bench: Bench, service: Service, keys: int, traffic: Traffic) -> Figures:
-    return traffic.during(
-        lambda: bench.clients.wrk(service.address, f"{ROWS}/KEY", keys, bench.seconds(SECONDS)),
-        lambda key: service.read(f"{ROWS}/{key}"),
-        RATE,
-    )
+    def side_by_side(self, case: str, title: str, clients: Clients, postgres: str | None, http: bool) -> Results:
+        service, loads = self.service, {}
+        if postgres:
+            loads["PostgreSQL, with no events flowing"] = partial(self.over_sql, clients, postgres, 0)
+            loads["PostgreSQL"] = partial(self.over_sql, clients, postgres)
+        loads[f"{title}, SQL"] = partial(service.with_cost, self.over_sql, clients, service.sql_url)
+        if http:
+            loads[f"{title}, HTTP"] = partial(service.with_cost, self.over_http, clients)
+        for name, figures in in_turns(loads, self.bench.rounds).items():
+            yield Result("reads", f"{case}, {clients.connections} connections", name, figures)
 
 
 def warm_up(bench: Bench, service: Service, keys: int) -> None:
@@ -86,36 +122,31 @@ def reads(bench: Bench) -> Results:
     flowing = rounds * LOADS_WITH_EVENTS * each_run
     records = list(Connector(shop, Form(), after=preloaded.events).records(history.events + flowing))
     after = summaries(shop)
-    rows = []
+    rows, crowd = [], replace(bench.clients, connections=CROWD * bench.clients.connections)
     for store, title in bench.stores.items():
         topics = Topics(bench.rig, settings=WHOLE_BATCHES)
         topics.create(ROOT_TOPIC)
         traffic = Traffic(topics, records, each_run, before)
-        sql = partial(over_sql, bench, keys, traffic)
         flags = ["--store", store, *SUMMARY_FLAGS, *kafka_flags(bench.rig, preloaded.prefix, topics.prefix)]
-        data, by_tcp, by_socket = bench.rig.new_folder(), {}, {}
+        data, url, socket_url = bench.rig.new_folder(), None, None
         with contextlib.ExitStack() as stack:
             if "postgres" in bench.programs and not rows:
                 url, _ = stack.enter_context(postgres_view(bench, history, SUMMARY))
-                by_tcp["PostgreSQL, with no events flowing"] = partial(sql, url, 0)
-                by_tcp["PostgreSQL"] = partial(sql, url, RATE)
                 socket_url = psycopg.conninfo.make_conninfo(url, host=str(bench.rig.socket_folder))
-                by_socket["PostgreSQL"] = partial(sql, socket_url, RATE)
             with Service(data, *flags) as service:
                 service.wait_for_events(preloaded.events)
                 warm_up(bench, service, keys)
-                by_tcp[f"{title}, SQL"] = partial(service.with_cost, sql, service.sql_url, RATE)
-                by_tcp[f"{title}, HTTP"] = partial(service.with_cost, over_http, bench, service, keys, traffic)
-                rows += [Result("reads", "TCP", *found) for found in in_turns(by_tcp, rounds).items()]
+                for clients in (bench.clients, crowd):
+                    rows += Loads(bench, service, keys, traffic).side_by_side("TCP", title, clients, url, http=True)
                 service.stop()
             with Service(data, *flags, sql_host=bench.rig.scratch) as service:
                 service.seconds_until("/readyz")
                 warm_up(bench, service, keys)
-                by_socket[f"{title}, SQL"] = partial(service.with_cost, sql, service.sql_url, RATE)
-                rows += [Result("reads", "Unix socket", *found) for found in in_turns(by_socket, rounds).items()]
+                loads = Loads(bench, service, keys, traffic)
+                rows += loads.side_by_side("Unix socket", title, bench.clients, socket_url, http=False)
                 topics.send(traffic.records)
                 topics.flush()
                 wait_until(
                     lambda: canonical(service.read(ROWS, Accept=LINES)) == after, "the view is as the model's", 600
                 )
-    yield from sorted(rows, key=lambda row: row.case)
+    yield from rows

@@ -35,6 +35,7 @@ class Read:
 
 
 RANGES = [
+    Read("10 rows from a key", "WHERE id >= KEY ORDER BY id LIMIT 10", "id=gte.KEY&limit=10"),
     Read("100 rows from a key", "WHERE id >= KEY ORDER BY id LIMIT 100", "id=gte.KEY&limit=100"),
     Read("A client's rows, by an index", "WHERE client_id = KEY", "client_id=eq.KEY&limit=10000", keys=500),
 ]
