@@ -9,7 +9,8 @@ using std::chrono::ceil;
 using std::chrono::seconds;
 
 constexpr char kTerminate = 'X';
-constexpr int kMessagesInTurnMax = 256;  // Then the thread's other clients have theirs.
+constexpr std::chrono::microseconds kTurnTime{500};  // Then the thread's other clients have theirs.
+constexpr int kMessagesBetweenLooks = 8;
 constexpr seconds kLoginTime{30};
 constexpr std::chrono::hours kRestTime{1};
 
@@ -77,13 +78,14 @@ Protocol::Step Connection::Converse(std::string_view& input, std::string& output
 
 Protocol::Then Connection::TakeMessages(std::string_view& input) {
   Backend& backend = *seat_.backend;
-  for (int taken = 0; !backend.is_working(); ++taken) {
+  const Moment turn_end = site_.now() + kTurnTime;
+  for (int number = 1; !backend.is_working(); ++number) {
     if (backend.conversation().TakeTransactionEnd()) transaction_began_at_.reset();
     const size_t discarded = std::min(bytes_to_discard_, input.size());
     bytes_to_discard_ -= discarded;
     input.remove_prefix(discarded);
     if (input.size() < kHeadBytes) break;
-    if (taken == kMessagesInTurnMax || backend.is_full()) return Then::kAgain;
+    if (backend.is_full() || (number % kMessagesBetweenLooks == 0 && site_.now() >= turn_end)) return Then::kAgain;
     const char type = input[0];
     if (type == kTerminate) return Then::kClose;
     Conversation::CheckType(type);

@@ -142,7 +142,7 @@ class SqlSession {
   Result<const StatementShape*> DescribePortal(std::string_view name);
   // 0 for `rows_max` is no limit. Rows are streamed to the sink as they are found.
   Result<Completion> Execute(std::string_view portal, uint64_t rows_max, RowSink& sink);
-  // The same as an Attempt, which is cheap. If absent, the sink's rows are void, and the portal is as it was.
+  // Execute() as an Attempt, so it is brief. If absent, the sink's rows are void, and the portal is as it was.
   std::optional<Result<Completion>> TryToExecute(std::string_view portal, uint64_t rows_max, RowSink& sink);
   void CloseStatement(std::string_view name);
   void ClosePortal(std::string_view name);

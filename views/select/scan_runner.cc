@@ -90,8 +90,10 @@ std::vector<Value> ScanRunner::ChoicesFor(const ColumnTest& pin) {
   std::vector<Value> values;
   values.reserve(pin.values.size());
   for (const ExprPtr& value : pin.values) values.push_back(machine_(value));
-  Interruption::NoteWork(kStepsToSortAByte * values[0].byte_count());
-  if (pin.kind == ColumnTest::Kind::kInArray && !values[0].is_null()) values = ReadArray(values[0]);
+  if (pin.kind == ColumnTest::Kind::kInArray && !values[0].is_null()) {
+    Interruption::NoteWork(kStepsToSortAByte * values[0].byte_count());
+    values = ReadArray(values[0]);
+  }
   std::erase_if(values, [](Value value) { return value.is_null(); });
   const auto compare = [&](Value left, Value right) { return Compare(pin.own->type, left, right); };
   std::ranges::sort(values, [&](Value left, Value right) { return compare(left, right) < 0; });

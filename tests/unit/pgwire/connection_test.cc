@@ -184,6 +184,17 @@ TEST_F(ConnectionTest, AClientThatDoesNotReadHoldsBackOnlyItself) {
   EXPECT_LT(waiting, 2 * Outbox::kFullBytes);
 }
 
+TEST_F(ConnectionTest, APipelineLeavesTheThreadToOthersWhenItsTimeIsUp) {
+  const auto client = LoggedIn();
+  std::string syncs;
+  for (int i = 0; i < 100; ++i) syncs += Sync();
+  EXPECT_EQ(std::ranges::count(client->Turn(syncs), 'Z'), 100);
+  site_.now = [this] { return now_ += 1ms; };
+  const int answered = static_cast<int>(std::ranges::count(client->Turn(syncs), 'Z'));
+  EXPECT_LT(answered, 10);
+  EXPECT_EQ(std::ranges::count(client->Send("", 100 - answered), 'Z'), 100 - answered);
+}
+
 TEST_F(ConnectionTest, NothingGoesOnRunningForAClientThatHasLeft) {
   // Leaving the scope waits for every thread, wherever its client's leaving caught it.
   Site site(*service_, {}, limits_, monitor_.pg_activity());
